@@ -1,0 +1,24 @@
+"""Files and frames to typed columns.
+
+`read_table` finds the cells (`sources`, `delimited`), the header (`layout`) and each column's type
+(`numbers`, `dates`, `labels`). `prepare` then gives the columns their roles for a fit, and
+`match_columns` finds the ones that a saved model needs.
+"""
+
+from graftwork.tables.matching import NeededColumn, match_columns
+from graftwork.tables.reading import read_table
+from graftwork.tables.roles import ColumnRecord, Dataset, Roles, prepare
+from graftwork.tables.table import ReadOptions, Table, TableError
+
+__all__ = [
+    "ColumnRecord",
+    "Dataset",
+    "NeededColumn",
+    "ReadOptions",
+    "Roles",
+    "Table",
+    "TableError",
+    "match_columns",
+    "prepare",
+    "read_table",
+]

@@ -1,0 +1,154 @@
+"""Text to numbers, with either decimal mark."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# Gaps in any column, as spelled here. "None", "Na" and "-" can be real labels.
+TEXT_GAPS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "\\N")
+# Gaps among numbers and dates, in any letter case.
+GAPS = frozenset(code.casefold() for code in TEXT_GAPS) | {
+    *("none", "missing", "nat", "n.a.", ".", "-", "--", "\u2013", "\u2014"),
+    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+}
+_COMMON_GAPS, _ALL_GAPS = pa.array(TEXT_GAPS), pa.array(sorted(GAPS))
+_NULL = pa.scalar(None, pa.string())
+
+
+def _pattern(mark: str) -> str:
+    group = "[, '\u2019]" if mark == "." else "[. '\u2019]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d\d\d)+|[1-9]\d?({group}\d\d)+{group}\d\d\d)"
+    return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?$"
+
+
+PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+# Other ways to write a number, each with its plain form.
+SPELLINGS = (
+    (r"^[\x{2212}\x{2013}]", "-"),
+    (r"^\((.*)\)$", r"-\1"),
+    (r"^([^-]+)-$", r"-\1"),
+    (r"^(-?)[$€£¥] ?| ?[$€£¥%]$", r"\1"),
+    (r"(\d)d([-+]\d+)$", r"\1e\2"),
+)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """An attempt to read a column as numbers."""
+
+    values: np.ndarray
+    strays: np.ndarray  # rows that hold neither a number nor a gap
+    ambiguous: int | None = None  # a row whose value depends on the decimal mark
+
+
+class NumberReader:
+    """Reads the columns of one file, so that its clear cells settle its doubtful ones."""
+
+    def __init__(
+        self,
+        columns: Sequence[pa.ChunkedArray],
+        decimal: str | None,
+        separator: str | None,
+        missing: Sequence[str],
+    ) -> None:
+        self.given = decimal
+        self.mark = decimal or (_evident_mark(columns) if separator else None)
+        self.doubts_points = separator == ";"  # where 1.234 is often a thousand and more
+        codes = pa.array([code.strip().lower() for code in missing], pa.string())
+        self.gaps = pa.concat_arrays([_ALL_GAPS, codes])
+        self.codes = _parse(codes, ".", ",")
+
+    def read(self, cells: pa.ChunkedArray) -> Numbers:
+        plain = self._read_plain(cells) if pa.types.is_string(cells.type) else _floats(cells)
+        if plain is None:
+            return self._read_spelled(cells)
+        return self._numbers(plain, np.isinf(plain))
+
+    def _numbers(self, values: np.ndarray, stray: np.ndarray, row: int | None = None) -> Numbers:
+        if len(self.codes):
+            values = np.where(np.isin(values, self.codes), np.nan, values)
+        return Numbers(values, np.flatnonzero(stray), row)
+
+    def _read_plain(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        """The fast way, for columns of bare numbers and common gaps."""
+        if self.mark == "," or (self.mark is None and self.doubts_points):
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            if self.mark:
+                cells = pc.replace_substring(cells, ",", ".")
+        parts = []
+        for chunk in cells.chunks:
+            try:  # a failing cast is slow, so text is turned away on its first cells
+                parts.append(_cast_with_gaps(chunk[:200]))
+                if len(chunk) > 200:
+                    parts.append(_cast_with_gaps(chunk[200:]))
+            except pa.ArrowInvalid:
+                return None
+        values = np.concatenate(parts)
+        return None if np.isinf(values).any() else values
+
+    def _read_spelled(self, cells: pa.ChunkedArray) -> Numbers:
+        encoded = cells.combine_chunks().dictionary_encode()
+        rows, text = encoded.indices.to_numpy(), encoded.dictionary
+        if not pc.all(pc.string_is_ascii(text)).as_py():
+            text = pc.utf8_normalize(text, "NFKC")
+        text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
+        gap = _mask(pc.is_in(text, self.gaps))
+        scale = np.where(_mask(pc.ends_with(text, "%")), 100, 1)
+        if pc.any(pc.match_substring_regex(text, r"[\x{2212}\x{2013}($€£¥%]|-$|\dd")).as_py():
+            for pattern, plain in SPELLINGS:
+                text = pc.replace_substring_regex(text, pattern, plain)
+        first = self.mark or "."
+        values, ambiguous = _parse(text, first), None
+        if not self.given:
+            other = _parse(text, "," if first == "." else ".")
+            surplus = np.isfinite(other[rows]).sum() - np.isfinite(values[rows]).sum()
+            if surplus > 0:
+                values = other
+            elif surplus == 0 and self.mark is None:
+                differ = np.isfinite(values) & np.isfinite(other) & (values != other)
+                differ &= self.doubts_points | _mask(pc.match_substring(text, ","))
+                ambiguous = int(differ[rows].argmax()) if differ.any() else None
+        stray = ~gap & ~np.isfinite(values)
+        return self._numbers(np.where(gap, np.nan, values / scale)[rows], stray[rows], ambiguous)
+
+
+def _evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
+    """The decimal mark, if the first cells show one and never the other."""
+    rows = max(5, 20_000 // len(columns))
+    chunks = [chunk for column in columns for chunk in column[:rows].chunks]
+    sample = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
+    point, comma = (
+        _mask(pc.match_substring_regex(sample, PATTERNS[mark], ignore_case=True)) for mark in ".,"
+    )
+    has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
+    return None if has_point == has_comma else "." if has_point else ","
+
+
+def _cast_with_gaps(cells: pa.Array) -> np.ndarray:
+    with suppress(pa.ArrowInvalid):
+        return _floats(cells)
+    cells = pc.ascii_trim_whitespace(cells)
+    return _floats(pc.if_else(pc.is_in(cells, _COMMON_GAPS), _NULL, cells))
+
+
+def _parse(text: pa.Array, *marks: str) -> np.ndarray:
+    """The value of each cell under each mark in turn, or NaN."""
+    parts = []
+    for mark in marks:
+        valid = pc.if_else(pc.match_substring_regex(text, PATTERNS[mark]), text, _NULL)
+        bare = pc.replace_substring_regex(valid, rf"[^-+\de{mark}]", "")
+        parts.append(_floats(pc.replace_substring(bare, ",", ".")))
+    return np.concatenate(parts)
+
+
+def _floats(cells: pa.Array) -> np.ndarray:
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)

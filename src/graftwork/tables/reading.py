@@ -1,0 +1,117 @@
+"""From a file to a table of typed columns."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graftwork.tables import sources
+from graftwork.tables.dates import looks_like_dates, read_dates
+from graftwork.tables.delimited import text_grid
+from graftwork.tables.labels import read_labels
+from graftwork.tables.layout import find_table
+from graftwork.tables.names import listing, unique_names
+from graftwork.tables.numbers import NumberReader, Numbers
+from graftwork.tables.table import Grid, Kind, ReadOptions, Table, TableError
+
+
+def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
+    """Read delimited text, a workbook or Parquet. The source "-" is standard input."""
+    if options.decimal not in (None, ".", ","):
+        raise TableError("--decimal takes '.' or ','.")
+    label = "standard input" if source == "-" else str(source)
+    try:
+        header, grid = _read_cells(sources.read_bytes(source), options)
+    except TableError as error:
+        raise TableError(f"Cannot read {label}: {error}") from error
+    names, notes = unique_names(header or [""] * len(grid.columns))
+    reader = NumberReader(grid.columns, options.decimal, grid.separator, options.missing)
+    if reader.mark == ",":
+        notes.append("Numbers have decimal commas.")
+    table = Table(
+        source=label,
+        frame=pd.DataFrame(),
+        kinds={},
+        faults={},
+        cells=dict(zip(names, grid.columns, strict=True)),
+        header=header,
+        lines=grid.lines,
+        notes=grid.notes + notes,
+        separator=grid.separator,
+        decimal=reader.mark or ".",
+        options=options,
+    )
+    columns = {}
+    for name in names:
+        table.kinds[name], columns[name] = _type_column(table, name, reader)
+    # One block is faster for wide tables; long ones are spared the copy.
+    return replace(table, frame=pd.DataFrame(columns, copy=len(grid.lines) < 10_000))
+
+
+def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Grid]:
+    """The first bytes tell the format: names mislead, and standard input has none."""
+    if data.startswith((sources.ZIP, sources.OLD_EXCEL)):
+        return find_table(sources.workbook_grid(data, options), options)
+    if options.sheet is not None:
+        raise TableError("--sheet was given, but this is not a workbook.")
+    if not data.startswith(sources.PARQUET):
+        return find_table(text_grid(data, options), options)
+    header, grid = sources.parquet_grid(data)
+    if not len(grid.lines):
+        raise TableError("it has no data rows.")
+    return header, grid
+
+
+def _type_column(table: Table, name: str, reader: NumberReader) -> tuple[Kind, Any]:
+    """A column's kind and values. What it finds on the way goes in the table's faults and notes."""
+    cells, options = table.cells[name], table.options
+
+    def fault(kind: Kind, row: int, problem: str) -> tuple[Kind, Any]:
+        cell = str(cells[row].as_py()).strip()[:60]
+        table.faults[name] = f"{table.place(row, name)}: {cell!r} {problem}"
+        return kind, cells.cast(pa.string()).to_pandas()
+
+    if pa.types.is_timestamp(cells.type):
+        return "date", cells.cast(pa.timestamp(cells.type.unit)).to_pandas()
+    numbers = reader.read(cells)
+    if numbers.ambiguous is not None and not len(numbers.strays):
+        return fault(
+            "number",
+            numbers.ambiguous,
+            "could have a decimal mark or a thousands separator. "
+            "Give the decimal mark: --decimal . or --decimal ,",
+        )
+    if not len(numbers.strays):
+        return "empty" if np.isnan(numbers.values).all() else "number", numbers.values
+    if _mostly_numbers(cells, numbers):
+        others = len(numbers.strays) - 1
+        return fault(
+            "number",
+            int(numbers.strays[0]),
+            f"is not a number{f' (nor are {others:,} more cells)' if others else ''}, but the "
+            "rest of the column is. Mend it, declare it a gap with --missing, or leave the "
+            "column out with --ignore. If the column holds categories, give --categorical.",
+        )
+    if looks_like_dates(cells):
+        dates, doubt = read_dates(cells, options.day_first, options.missing)
+        return fault("date", *doubt) if doubt else ("date", dates)
+    labels, merged = read_labels(cells, options.missing)
+    if merged:
+        table.notes.append(
+            f"In {name!r}, {listing(list(merged))} was read as {listing(list(merged.values()))}."
+        )
+    return "text", labels
+
+
+def _mostly_numbers(cells: pa.ChunkedArray, numbers: Numbers) -> bool:
+    """Numbers fill half the cells, or vary far more than the words do ("<LOD" in most rows)."""
+    found = numbers.values[np.isfinite(numbers.values)]
+    if len(found) >= len(numbers.strays) or sources.is_native(cells):
+        return True
+    if len(found) < 5:
+        return False
+    return len(pd.unique(found)) >= 5 * pc.count_distinct(cells.take(numbers.strays)).as_py()
