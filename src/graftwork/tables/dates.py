@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -22,6 +23,15 @@ def looks_like_dates(cells: pa.ChunkedArray) -> bool:
     sample = [cell.strip() for cell in cells[:1000].unique().to_pylist()]
     sample = [cell for cell in sample if cell.casefold() not in GAPS][:50]
     return sum(bool(DATE.fullmatch(cell)) for cell in sample) * 2 > len(sample)
+
+
+def serial_dates(name: str, days: np.ndarray) -> pd.Series | None:
+    """A spreadsheet's day numbers for 1954 to 2064, in a column that is named as a date."""
+    if not re.search(r"(?<![a-z])(date|datum|fecha)(?![a-z])", name.lower()):
+        return None
+    if not 20_000 <= np.fmin.reduce(days) <= np.fmax.reduce(days) <= 60_000:
+        return None
+    return pd.Series(pd.to_datetime(days, unit="D", origin="1899-12-30").round("ms"))
 
 
 def read_dates(

@@ -90,9 +90,9 @@ def _split(data: bytes, separator: str) -> list[list[str]]:
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
     """The commonest number of fields, with ties going to later rows, and its share of the rows."""
-    widths = Counter(len(row) for row in reversed(rows) if row and not row[0].startswith("```"))
-    if len(widths) > 1 and (data := [r for r in rows if r and not r[0].startswith("#")]):
-        widths = Counter(len(row) for row in reversed(data) if not row[0].startswith("```"))
+    data = [row for row in rows if row and not row[0].startswith("```")]
+    uncommented = [row for row in data if not row[0].startswith("#")]
+    widths = Counter(map(len, reversed(uncommented if len(uncommented) > 1 else data)))
     # Titles have one field, and can outnumber the rows of a short table.
     several = [(width, count) for width, count in widths.most_common() if width > 1]
     if not several or (several[0][1] < 2 and widths[1]) or several[0][1] * 4 < widths[1]:

@@ -1,9 +1,11 @@
 """Where the table is among the cells: titles, the header, units, the data rows and totals."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from graftwork.tables.numbers import GAPS
@@ -25,14 +27,10 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, Grid
     if not len(grid.lines):
         raise TableError("it is empty.")
     written = _rows(grid, slice(min(HEAD_ROWS, max(16, HEAD_CELLS // len(grid.columns)))))
-    gaps = GAPS | {code.casefold() for code in options.missing if not VALUE.fullmatch(code)}
-    head = np.array([[cell.strip() for cell in row] for row in written], dtype=object)
-    values = np.array([[bool(VALUE.fullmatch(cell)) for cell in row] for row in head])
-    words = ~values & np.array([[cell.casefold() not in gaps for cell in row] for row in head])
-    lower = slice(len(head) // 2, None)
-    numeric = values[lower].any(axis=0) & (values[lower].sum(axis=0) >= words[lower].sum(axis=0))
-
-    at, start = _find_header(head, values, words, numeric, grid.lines, options.header)
+    head = _Head(written, grid, options)
+    top = head.first_after_titles()
+    at = None if options.header is False else head.header_row(top, bool(options.header))
+    start = top if at is None else at + 1
     header = None if at is None else written[at]
     if titles := start if at is None else at:
         grid.notes.append(f"Skipped {titles} title row(s) above the table.")
@@ -42,13 +40,13 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, Grid
             "(--header takes the first row for names)."
         )
     else:
-        if start < len(head) and _is_units(head[start:], values[start], words[start], numeric):
+        if head.is_units(start):
             grid.notes.append(f"Skipped the row of units on line {grid.lines[start]}.")
             start += 1
-        elif values[at].all():
+        elif head.values[at].all():
             grid.notes.append("The first row numbers the columns (--no-header reads it as data).")
     header_width = 0 if at is None else int(grid.widths[at])
-    grid = _without_footer(grid.select(slice(start, None)), numeric)
+    grid = _without_footer(grid.select(slice(start, None)), head.numeric)
     if not len(grid.lines):
         raise TableError("it has a header but no data rows.")
     return _align(header, header_width, grid)
@@ -59,7 +57,7 @@ def _rows(grid: Grid, rows: slice) -> list[list[str]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _filled(column: object) -> np.ndarray:
+def _filled(column: pa.ChunkedArray) -> np.ndarray:
     return pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy() > 0
 
 
@@ -74,95 +72,116 @@ def _without_blank_rows(grid: Grid) -> Grid:
     return grid.select(slice(int(blank[0])) if not keep[blank[0] :].any() else keep)
 
 
-def _find_header(
-    head: np.ndarray,
-    values: np.ndarray,
-    words: np.ndarray,
-    numeric: np.ndarray,
-    lines: np.ndarray,
-    wanted: bool | None,
-) -> tuple[int | None, int]:
-    """The header's row, if any, and the first row below it. Words above numbers mark a header."""
-    filled = head != ""
-    fill = filled.sum(axis=1)
-    opening = filled.argmax(axis=1)
-    opens_with_word = words[np.arange(len(head)), opening]
-    n_words, n_values = words[:, numeric].sum(axis=1), values[:, numeric].sum(axis=1)
-    is_names = (n_words > 0) & (n_words >= n_values)
+class _Head:
+    """The first rows, with each cell seen as a value, a word or a gap."""
 
-    top = 0  # the first row that is not a title
-    while top < len(head) - 1 and opens_with_word[top]:
-        is_comment = head[top, opening[top]].startswith(("# ", "```")) and fill[top] < fill[-1]
-        if not is_comment and fill[top] * 2 > np.median(fill[len(fill) // 2 :]):
-            break
-        top += 1
-    for row in range(1, len(head) - 1):  # "key, value" details, set off by an empty line
-        if fill[row - 1] > 2 or not opens_with_word[row - 1]:
-            break
-        if lines[row] > lines[row - 1] + 1 and n_words[row] == numeric.sum() > 1:
-            top = max(top, row)
-    if wanted is False:
-        return None, top
+    def __init__(self, written: list[list[str]], grid: Grid, options: ReadOptions) -> None:
+        gaps = GAPS | {code.casefold() for code in options.missing if not VALUE.fullmatch(code)}
+        rows = [[unicodedata.normalize("NFKC", cell).strip() for cell in row] for row in written]
+        self.cells = np.array(rows, dtype=object)
+        self.values = np.array([[bool(VALUE.fullmatch(cell)) for cell in row] for row in rows])
+        self.words = ~self.values & [[cell.casefold() not in gaps for cell in row] for row in rows]
+        self.fill = (self.cells != "").sum(axis=1)
+        self.lines = grid.lines
+        lower = slice(len(rows) // 2, None)  # surely below any header
+        self.usual_fill = np.median(self.fill[lower])
+        self.extra_fields = grid.widths[: len(rows)] - np.median(grid.widths[: len(rows)][lower])
+        self.numeric = self.values[lower].sum(axis=0) >= self.words[lower].sum(axis=0).clip(1)
+        # Words above numbers mark a row of names.
+        self.misfits = self.words[:, self.numeric].sum(axis=1)
+        self.is_names = self.misfits > self.values[:, self.numeric].sum(axis=1)
 
-    end = top
-    while end < len(head) and (
-        is_names[end]
-        or (
-            fill[end] <= 2 < fill[-1]
-            and not n_words[end]
-            and is_names[end : end + 8].any()
-            and not is_names[top:end].any()
-        )
-    ):
-        end += 1
-    if end > top:  # of group names, names and units, the names are the fullest and most varied
-        at = max(range(top, end), key=lambda row: fill[row] + len(set(head[row]) - {""}))
-        return at, at + 1
-    if wanted or not numeric.any() or _numbers_are_names(head[top:], values[top], n_words[top]):
-        return top, top + 1
-    if n_words[top]:
-        word = head[top][words[top] & numeric][0]
-        raise TableError(
-            f"line {lines[top]} holds numbers and also {word!r}, so it could be names or data. "
+    def first_after_titles(self) -> int:
+        rows = np.arange(len(self.cells))
+        opening = (self.cells != "").argmax(axis=1)
+        opens_with_word = self.words[rows, opening]
+        top = 0
+        while top < rows[-1] and opens_with_word[top]:
+            first, extra = self.cells[top, opening[top]], self.extra_fields[top]
+            is_comment = first.startswith("#") and (
+                extra not in (0, first == "#") or self.cells[top + 1, 0].startswith("#")
+            )
+            if not is_comment and self.fill[top] * 2 > self.usual_fill:
+                break
+            top += 1
+        for row in rows[1:-1]:  # "key, value" details above a row of names
+            if self.fill[row - 1] > 2 or not opens_with_word[row - 1]:
+                break
+            set_off = self.lines[row] > self.lines[row - 1] + 1 and self.misfits[row] > 1
+            if self.is_names[row] and (set_off or self.fill[row] > 2):
+                top = max(top, int(row))
+        return top
+
+    def header_row(self, top: int, insisted: bool) -> int | None:
+        end = top
+        while end < len(self.cells) and self.is_names[end]:
+            end += 1
+        if end > top:
+            return max(range(top, end), key=self._likeness_to_names)
+        if insisted or not self.numeric.any() or self._numbers_are_names(top):
+            return top
+        if (
+            top
+            and self.is_names[top - 1]
+            and self.fill[top - 1] > 1
+            and not self.extra_fields[top - 1]
+        ):
+            return top - 1  # a header that names only some of the columns
+        if self.misfits[top]:
+            word = self.cells[top][self.words[top] & self.numeric][0]
+            raise self._doubt(top, f"holds numbers and also {word[:60]!r}")
+        return None
+
+    def _likeness_to_names(self, row: int) -> tuple[bool, int]:
+        """Beside titles, group names and units, the names are the fullest and most varied row."""
+        words = self.cells[row][self.words[row]]
+        return not self.extra_fields[row], len(words) + len(set(words))
+
+    def _doubt(self, row: int, why: str) -> TableError:
+        return TableError(
+            f"line {self.lines[row]} {why}, so it could be names or data. "
             "Give --header or --no-header."
         )
-    if top and is_names[top - 1] and fill[top - 1] > 1:  # a header that names only some columns
-        return top - 1, top
-    return None, top
 
-
-def _numbers_are_names(rows: np.ndarray, values: np.ndarray, words: int) -> bool:
-    """Whether the first row holds positions, years or wavelengths rather than measurements."""
-    try:
-        first = np.array([float(cell.replace(",", ".")) for cell in rows[0][values]])
-    except ValueError:
-        return False
-    steps = np.diff(first)
-    if words:
-        return bool((steps > 0).all() or (steps < 0).all())
-    if len(rows) < 2 or not len(steps) or not steps[0] or not np.allclose(steps, steps[0]):
-        return False
-    below = rows[1:, values]
-    if all(cell.isdecimal() for cell in below[0]) and len(set(np.diff(below[0].astype(float)))) < 2:
-        return False  # the next row is just as regular
-    if len(first) >= 5 or (steps[0] == 1 and 1900 <= first[0] <= 2100):
-        return True
-    if list(rows[0][values]) != [str(position) for position in range(len(first))]:
-        return False
-    if len(first) == 4 or not any(cell.isdecimal() for cell in below[:, 1:].flat):
-        if len(first) > 2:
+    def _numbers_are_names(self, row: int) -> bool:
+        """Whether a row holds positions, years or wavelengths rather than measurements."""
+        written, below = self.cells[row][self.values[row]], self.cells[row + 1 :, self.values[row]]
+        steps = _steps(written)
+        if not len(steps) or not len(below) or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        if self.misfits[row] and len(written) >= 4:
             return True
-        raise TableError(
-            "its first row, 0 and 1, could be names or data. Give --header or --no-header."
-        )
-    return False
+        if not _is_even(steps) or (len(steps) > 1 and _is_even(_steps(below[0]))):
+            return False
+        if len(written) >= 5 or all(re.fullmatch(r"(19|20)\d\d", cell) for cell in written):
+            return len(written) > 2 or not any(len(cell) == 4 for cell in below[0])
+        if list(written) != [str(position) for position in range(len(written))]:
+            return False
+        only_fractions = not any(cell.lstrip("-").isdecimal() for cell in below.flat)
+        if len(written) == 2 and only_fractions:
+            raise self._doubt(row, "holds 0 and 1")
+        return only_fractions or len(written) == 4
+
+    def is_units(self, row: int) -> bool:
+        if row + 1 >= len(self.cells) or self.values[row].any():
+            return False
+        words = self.words[row] | (self.cells[row] == "-")  # a dash stands for "no unit"
+        units = self.cells[row][words & self.numeric]
+        repeats = self.cells[row + 1 :] == self.cells[row]
+        if not len(units) or repeats[:, self.words[row]].any():
+            return False
+        return len(units) > 1 or units[0][0] in "([" or not words[~self.numeric].any()
 
 
-def _is_units(rows: np.ndarray, values: np.ndarray, words: np.ndarray, numeric: np.ndarray) -> bool:
-    units = rows[0][words & numeric]
-    if len(rows) < 2 or values.any() or not len(units) or (rows[1:] == rows[0])[:, words].any():
-        return False
-    return len(units) > 1 or units[0][0] in "([" or not words[~numeric].any()
+def _steps(cells: np.ndarray) -> np.ndarray:
+    try:
+        return np.diff([float(cell.replace(",", ".")) for cell in cells])
+    except ValueError:
+        return np.array([])
+
+
+def _is_even(steps: np.ndarray) -> bool:
+    return bool(len(steps) and steps[0] and np.allclose(steps, steps[0]))
 
 
 def _without_footer(grid: Grid, numeric: np.ndarray) -> Grid:

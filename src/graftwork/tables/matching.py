@@ -84,7 +84,10 @@ def _typed(table: Table, name: str, column: NeededColumn) -> pd.Series:
             raise TableError(table.faults[name].partition(", or leave the column out")[0])
         return table.frame[name]
     text = cells.cast("string").fill_null("")
-    row = int(NumberReader([text], options.decimal, None, options.missing).read(text).strays[0])
+    numbers = NumberReader(options.decimal, table.decimal, None, options.missing).read(text)
+    if not len(numbers.strays):  # numbers that were taken for a spreadsheet's dates
+        return pd.Series(numbers.values)
+    row = int(numbers.strays[0])
     raise TableError(
         f"{table.place(row, name)}: {text[row].as_py()[:60]!r} is not a number, but the model was "
         "trained on numbers there. Mend it, or declare it a gap with --missing."

@@ -50,13 +50,13 @@ class NumberReader:
 
     def __init__(
         self,
-        columns: Sequence[pa.ChunkedArray],
         decimal: str | None,
+        evident: str | None,
         separator: str | None,
         missing: Sequence[str],
     ) -> None:
         self.given = decimal
-        self.mark = decimal or (_evident_mark(columns) if separator else None)
+        self.mark = decimal or evident
         self.doubts_points = separator == ";"  # where 1.234 is often a thousand and more
         codes = pa.array([code.strip().lower() for code in missing], pa.string())
         self.gaps = pa.concat_arrays([_ALL_GAPS, codes])
@@ -117,11 +117,11 @@ class NumberReader:
         return self._numbers(np.where(gap, np.nan, values / scale)[rows], stray[rows], ambiguous)
 
 
-def _evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
+def evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
     """The decimal mark, if the first cells show one and never the other."""
     rows = max(5, 20_000 // len(columns))
     chunks = [chunk for column in columns for chunk in column[:rows].chunks]
-    sample = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
+    sample = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()).combine_chunks())
     point, comma = (
         _mask(pc.match_substring_regex(sample, PATTERNS[mark], ignore_case=True)) for mark in ".,"
     )

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graftwork.tables import sources
-from graftwork.tables.dates import looks_like_dates, read_dates
+from graftwork.tables.dates import looks_like_dates, read_dates, serial_dates
 from graftwork.tables.delimited import text_grid
 from graftwork.tables.labels import read_labels
 from graftwork.tables.layout import find_table
 from graftwork.tables.names import listing, unique_names
-from graftwork.tables.numbers import NumberReader, Numbers
+from graftwork.tables.numbers import NumberReader, Numbers, evident_mark
 from graftwork.tables.table import Grid, Kind, ReadOptions, Table, TableError
 
 
@@ -29,7 +29,8 @@ def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Tabl
     except TableError as error:
         raise TableError(f"Cannot read {label}: {error}") from error
     names, notes = unique_names(header or [""] * len(grid.columns))
-    reader = NumberReader(grid.columns, options.decimal, grid.separator, options.missing)
+    evident = evident_mark(grid.columns) if grid.separator else grid.decimal
+    reader = NumberReader(options.decimal, evident, grid.separator, options.missing)
     if reader.mark == ",":
         notes.append("Numbers have decimal commas.")
     table = Table(
@@ -86,6 +87,8 @@ def _type_column(table: Table, name: str, reader: NumberReader) -> tuple[Kind, A
             "Give the decimal mark: --decimal . or --decimal ,",
         )
     if not len(numbers.strays):
+        if (days := serial_dates(name, numbers.values)) is not None:
+            return "date", days
         return "empty" if np.isnan(numbers.values).all() else "number", numbers.values
     if _mostly_numbers(cells, numbers):
         others = len(numbers.strays) - 1

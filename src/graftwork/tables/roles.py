@@ -178,9 +178,10 @@ def _target(
         raise TableError("--task takes 'regression' or 'classification'.")
 
     def unsuitable(problem: str) -> TableError:
+        names = list(table.cells)
         others = [
             other
-            for other in list(table.cells)[:-30:-1]
+            for other in dict.fromkeys([names[-1], *names[:1], *names[:-30:-1]])
             if other != name and table.kinds[other] == "number" and other not in table.faults
             if not _is_identifier(table, other, table.frame[other].to_numpy())
         ]

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from graftwork.tables.names import find_name, listing
+from graftwork.tables.numbers import evident_mark
 from graftwork.tables.table import (
     MAX_BYTES,
     MAX_WORKBOOK_BYTES,
@@ -70,14 +71,17 @@ def workbook_grid(data: bytes, options: ReadOptions) -> Grid:
         rows = sheet.to_python()
     except (CalamineError, zipfile.BadZipFile) as error:
         raise TableError(f"it is not a readable xlsx, xls or ods workbook ({error}).") from error
-    mark = options.decimal or "."
+    # Only numbers that were stored as text can show a decimal mark.
+    text = [cell for row in rows[:1000] for cell in row if isinstance(cell, str)]
+    mark = options.decimal or evident_mark([pa.chunked_array([text], pa.string())])
     columns = [
-        pa.chunked_array([[_cell_text(cell, mark) for cell in column]], pa.string())
+        pa.chunked_array([[_cell_text(cell, mark or ".") for cell in column]], pa.string())
         for column in zip(*rows, strict=True)
     ]
     grid = Grid(
         columns, np.arange(len(rows)) + sheet.start[0] + 1, np.full(len(rows), len(columns))
     )
+    grid.decimal = mark
     if options.sheet is None and (others := [name for name in names if name != sheet.name]):
         grid.notes.append(f"Read sheet {sheet.name!r}. --sheet picks another: {listing(others)}.")
     return grid

@@ -1,12 +1,13 @@
 """What reading takes and gives: options, the table, the error and the limits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 MAX_BYTES = 2 * 10**9
 MAX_WORKBOOK_BYTES = 10**9  # unpacked
@@ -42,12 +43,15 @@ class Grid:
     widths: np.ndarray  # how many fields each row had before it was padded
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    decimal: str | None = None  # the mark that a workbook's numbers were spelled with
 
     def select(self, rows: slice | np.ndarray) -> "Grid":
         """Keep a slice of the rows, or those that a mask marks."""
         table = pa.table(self.columns, names=[""] * len(self.columns))
         table = table[rows] if isinstance(rows, slice) else table.filter(rows)
-        return Grid(table.columns, self.lines[rows], self.widths[rows], self.separator, self.notes)
+        return replace(
+            self, columns=table.columns, lines=self.lines[rows], widths=self.widths[rows]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +84,29 @@ class Table:
 
     def to_csv(self, extra: pd.DataFrame) -> str:
         """The original rows with more columns, in the file's separator and decimal mark."""
-        separator = "\t" if self.separator == " " else self.separator or ","
-        joined = pd.concat([self.original(), extra.reset_index(drop=True)], axis=1)
-        return joined.to_csv(index=False, sep=separator, decimal=self.decimal, lineterminator="\n")
+        usual = ";" if self.decimal == "," else ","
+        separator = "\t" if self.separator == " " else self.separator or usual
+        columns = list(self.cells.values())
+        for _, values in extra.items():
+            text = pa.chunked_array([pa.array(values.to_numpy(), from_pandas=True)]).cast(
+                pa.string()
+            )
+            is_float = values.dtype.kind == "f"
+            columns.append(pc.replace_substring(text, ".", self.decimal) if is_float else text)
+        names = pa.array([*(self.header or self.cells), *map(str, extra.columns)])
+        rows = pc.binary_join_element_wise(*(_quoted(c, separator) for c in columns), separator)
+        header = separator.join(_quoted(names, separator).to_pylist())
+        return "\n".join([header, *rows.to_pylist(), ""])
+
+
+def _quoted(cells: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    """Quote the cells that need it. Arrow's writer would quote all, and pandas' is slow."""
+    text = cells.cast(pa.string()).fill_null("")
+    needs = pc.match_substring_regex(text, rf'["\r\n\x{{{ord(separator):x}}}]')
+    if not pc.any(needs).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(needs, quoted, text)
 
 
 def check_size(rows: int, columns: int) -> None:
