@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from graftwork.tables.table import Grid, ReadOptions, TableError, check_size
+from graftwork.tables.table import MAX_CELLS, Grid, ReadOptions, TableError, check_size
 
 SEPARATORS = "\t;|, "  # a tie goes to the first: commas and spaces also occur inside values
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -39,7 +39,7 @@ def text_grid(data: bytes, options: ReadOptions) -> Grid:
     elif (padded := f'{separator} "'.encode()) in _sample(data):
         data = _outside_quotes(data, lambda text: text.replace(padded, padded[::2]))
     width = _usual_width(_split(_sample(data), separator))[0]
-    check_size(data.count(b"\n") if width > 1000 else 1, width)
+    check_size(data.count(b"\n") if len(data) > MAX_CELLS else 1, width)
     grid = _parse(data, separator, width)
     grid.notes += notes
     return grid
@@ -136,10 +136,10 @@ def _single_spaces(text: bytes) -> bytes:
 
 def _parse(data: bytes, separator: str, width: int) -> Grid:
     """Arrow splits the rows of the usual width; the others are padded and put back in place."""
-    odd: dict[int, list[str]] = {}
+    odd_text: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd[row.number - 1] = (_split(row.text.encode(), separator) or [[row.text]])[0]
+        odd_text[row.number - 1] = row.text
         return "skip"
 
     names = [str(position) for position in range(width)]
@@ -160,6 +160,11 @@ def _parse(data: bytes, separator: str, width: int) -> Grid:
         ).columns
     except pa.ArrowInvalid as error:
         raise TableError("a line is longer than 16 MB, or a quote is never closed.") from error
+    odd = {}
+    for row, text in odd_text.items():
+        if not (fields := _split(text.encode(), separator)):
+            raise TableError(f"row {row + 1} has a cell of over 128 kB, or a quote left open.")
+        odd[row] = fields[0]
     regular = len(columns[0])
     widths = np.full(regular + len(odd), width)
     widths[list(odd)] = [len(row) for row in odd.values()]

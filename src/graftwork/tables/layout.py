@@ -120,13 +120,10 @@ class _Head:
             return max(range(top, end), key=self._likeness_to_names)
         if insisted or not self.numeric.any() or self._numbers_are_names(top):
             return top
-        if (
-            top
-            and self.is_names[top - 1]
-            and self.fill[top - 1] > 1
-            and not self.extra_fields[top - 1]
-        ):
-            return top - 1  # a header that names only some of the columns
+        if top and self.is_names[top - 1] and self.fill[top - 1] > 1:
+            is_comment = self.cells[top - 1, 0].startswith("#")
+            if not is_comment:
+                return top - 1  # a header that names only some of the columns
         if self.misfits[top]:
             word = self.cells[top][self.words[top] & self.numeric][0]
             raise self._doubt(top, f"holds numbers and also {word[:60]!r}")
@@ -170,7 +167,9 @@ class _Head:
         repeats = self.cells[row + 1 :] == self.cells[row]
         if not len(units) or repeats[:, self.words[row]].any():
             return False
-        return len(units) > 1 or units[0][0] in "([" or not words[~self.numeric].any()
+        return (
+            len(set(units)) > 1 or units[0][0] in "([" or not self.words[row, ~self.numeric].any()
+        )
 
 
 def _steps(cells: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """From a file to a table of typed columns."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graftwork.tables import sources
-from graftwork.tables.dates import looks_like_dates, read_dates, serial_dates
+from graftwork.tables.dates import DATE, looks_like_dates, read_dates, serial_dates
 from graftwork.tables.delimited import text_grid
 from graftwork.tables.labels import read_labels
 from graftwork.tables.layout import find_table
 from graftwork.tables.names import listing, unique_names
 from graftwork.tables.numbers import NumberReader, Numbers, evident_mark
-from graftwork.tables.table import Grid, Kind, ReadOptions, Table, TableError
+from graftwork.tables.table import LONG, Grid, Kind, ReadOptions, Table, TableError
 
 
 def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
@@ -46,11 +48,13 @@ def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Tabl
         decimal=reader.mark or ".",
         options=options,
     )
+    is_long = len(grid.lines) >= LONG
     columns = {}
-    for name in names:
-        table.kinds[name], columns[name] = _type_column(table, name, reader)
-    # One block is faster for wide tables; long ones are spared the copy.
-    return replace(table, frame=pd.DataFrame(columns, copy=len(grid.lines) < 10_000))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        attempts = (pool.map if is_long else map)(partial(_try_numbers, reader), grid.columns)
+        for name, numbers in zip(names, attempts, strict=True):
+            table.kinds[name], columns[name] = _type_column(table, name, numbers)
+    return replace(table, frame=pd.DataFrame(columns, copy=not is_long))
 
 
 def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Grid]:
@@ -67,7 +71,15 @@ def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Gr
     return header, grid
 
 
-def _type_column(table: Table, name: str, reader: NumberReader) -> tuple[Kind, Any]:
+def _try_numbers(reader: NumberReader, cells: pa.ChunkedArray) -> Numbers | None:
+    """None for a column that plainly holds dates."""
+    first = cells[0].as_py()
+    if isinstance(first, str) and DATE.fullmatch(first) and looks_like_dates(cells):
+        return None
+    return None if pa.types.is_timestamp(cells.type) else reader.read(cells)
+
+
+def _type_column(table: Table, name: str, numbers: Numbers | None) -> tuple[Kind, Any]:
     """A column's kind and values. What it finds on the way goes in the table's faults and notes."""
     cells, options = table.cells[name], table.options
 
@@ -78,7 +90,11 @@ def _type_column(table: Table, name: str, reader: NumberReader) -> tuple[Kind, A
 
     if pa.types.is_timestamp(cells.type):
         return "date", cells.cast(pa.timestamp(cells.type.unit)).to_pandas()
-    numbers = reader.read(cells)
+    if numbers is None or (
+        len(numbers.strays) and not sources.is_native(cells) and looks_like_dates(cells)
+    ):
+        dates, doubt = read_dates(cells, options.day_first, options.missing)
+        return fault("date", *doubt) if doubt else ("date", dates)
     if numbers.ambiguous is not None and not len(numbers.strays):
         return fault(
             "number",
@@ -99,9 +115,6 @@ def _type_column(table: Table, name: str, reader: NumberReader) -> tuple[Kind, A
             "rest of the column is. Mend it, declare it a gap with --missing, or leave the "
             "column out with --ignore. If the column holds categories, give --categorical.",
         )
-    if looks_like_dates(cells):
-        dates, doubt = read_dates(cells, options.day_first, options.missing)
-        return fault("date", *doubt) if doubt else ("date", dates)
     labels, merged = read_labels(cells, options.missing)
     if merged:
         table.notes.append(

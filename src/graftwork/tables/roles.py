@@ -11,7 +11,7 @@ import pandas as pd
 from graftwork.tables.hints import Task, guess_task, is_identifier, is_whole, suspected_code
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import find_name, listing
-from graftwork.tables.table import Table, TableError
+from graftwork.tables.table import LONG, Table, TableError
 
 MAX_CATEGORIES = 100
 
@@ -118,7 +118,7 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
         if role != "target"
     }
     return Dataset(
-        X=pd.DataFrame(inputs),
+        X=pd.DataFrame(inputs, copy=len(rows) < LONG),
         y=labels,
         task=task,
         task_reason=why,

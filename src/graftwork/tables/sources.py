@@ -59,7 +59,8 @@ def workbook_grid(data: bytes, options: ReadOptions) -> Grid:
         else:
             names = [find_name(options.sheet, book.sheet_names, "--sheet", "sheet")]
         sheet = None
-        for candidate in map(book.get_sheet_by_name, names):
+        for name in names:
+            candidate = book.get_sheet_by_name(name, load_merged_cells=False)
             if candidate.height > 1 and candidate.width > 1:
                 sheet = candidate
                 break

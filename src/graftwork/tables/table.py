@@ -14,6 +14,8 @@ MAX_WORKBOOK_BYTES = 10**9  # unpacked
 MAX_COLUMNS = 100_000
 MAX_CELLS = 200_000_000
 
+LONG = 10_000  # rows from which threads pay, and copying columns into one block does not
+
 Kind = Literal["number", "text", "date", "empty"]
 
 
