@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graftwork.tables import ReadOptions, TableError, prepare, read_table, sources, table
+from graftwork.tables import ReadOptions, TableError, delimited, prepare, read_table, sources, table
 
 CLEAN = "site,température,yield\nNorth,12.5,1200\nSouth,-3.25,35\nNorth,7,4.5\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -253,3 +253,11 @@ def test_any_text_gives_a_dataset_or_a_message(pieces):
     except TableError:
         return
     assert len(data.X) == len(data.y) == len(data.lines)
+
+
+@pytest.mark.parametrize("title", ["", "Trial 7\n"])
+def test_a_large_file_is_read_like_a_small_one(read, monkeypatch, title):
+    monkeypatch.setattr(delimited, "MAX_LINE_BYTES", 1000)
+    result = read(title + HEADER + "\n" + BODY * 4000)
+    assert result.frame.to_dict("list") == {name: v * 4000 for name, v in EXPECTED.items()}
+    assert result.lines[-1] == 12_001 + bool(title)

@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -17,6 +18,7 @@ from graftwork.tables.table import MAX_CELLS, Grid, ReadOptions, TableError, che
 
 SEPARATORS = "\t;|, "  # a tie goes to the first: commas and spaces also occur inside values
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+MAX_LINE_BYTES = 2**24
 SAMPLE_ROWS, SAMPLE_BYTES = 100, 2**18
 # Two numbers in one cell, and not the groups of 1 234 567.
 SPACED_NUMBERS = re.compile(r"(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)[-+\d.eE?]+(\s+[-+\d.eE?]+)+")
@@ -134,6 +136,32 @@ def _single_spaces(text: bytes) -> bytes:
     return text.replace(b"\n ", b"\n").replace(b" \n", b"\n").removeprefix(b" ")
 
 
+def _read_with_arrow(
+    data: bytes, separator: str, width: int, set_aside: Callable[[pyarrow.csv.InvalidRow], str]
+) -> list[pa.ChunkedArray]:
+    names = [str(position) for position in range(width)]
+
+    def read(threads: bool, block_size: int) -> list[pa.ChunkedArray]:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=threads, block_size=block_size),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=None if threads else set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        ).columns
+
+    if len(data) > MAX_LINE_BYTES and width < 100:
+        with suppress(pa.ArrowInvalid):  # Arrow numbers odd rows only when it works on one thread
+            return read(threads=True, block_size=2**21)
+    return read(threads=False, block_size=MAX_LINE_BYTES)
+
+
 def _parse(data: bytes, separator: str, width: int) -> Grid:
     """Arrow splits the rows of the usual width; the others are padded and put back in place."""
     odd_text: dict[int, str] = {}
@@ -142,22 +170,8 @@ def _parse(data: bytes, separator: str, width: int) -> Grid:
         odd_text[row.number - 1] = row.text
         return "skip"
 
-    names = [str(position) for position in range(width)]
     try:
-        columns = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            # Arrow numbers the odd rows only when it works on one thread.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=b'"' in data,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
-        ).columns
+        columns = _read_with_arrow(data, separator, width, set_aside)
     except pa.ArrowInvalid as error:
         raise TableError("a line is longer than 16 MB, or a quote is never closed.") from error
     odd = {}

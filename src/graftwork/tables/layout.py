@@ -168,7 +168,7 @@ class _Head:
         if not len(units) or repeats[:, self.words[row]].any():
             return False
         return (
-            len(set(units)) > 1 or units[0][0] in "([" or not self.words[row, ~self.numeric].any()
+            len(set(units)) > 1 or units[0][0] in "([-:" or not self.words[row, ~self.numeric].any()
         )
 
 
