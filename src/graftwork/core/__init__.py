@@ -1,0 +1,1 @@
+"""The compiled layer: operators, expression store, evaluation, variation and selection."""

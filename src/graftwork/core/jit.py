@@ -1,0 +1,120 @@
+"""Every Numba flag, and the disk cache of compiled code."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from numba.core import cgutils, config, event
+from numba.extending import intrinsic
+
+SETTINGS: Any = config  # Numba adds its settings to this module at run time
+COMPILED = not SETTINGS.DISABLE_JIT
+
+# Kernels never allocate, so they need none of Numba's costly reference counting.
+_FLAGS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+
+
+def _cache_folder() -> Path | None:
+    """A folder named after all kernel sources, since Numba itself watches one file per kernel."""
+    digest = hashlib.sha256(f"{numba.__version__} {SETTINGS.BOUNDSCHECK}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    base = SETTINGS.CACHE_DIR or platformdirs.user_cache_dir("graftwork")
+    folder = Path(base, "kernels", digest.hexdigest()[:16])
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder if os.access(folder, os.W_OK) else None
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls."""
+    users_folder, SETTINGS.CACHE_DIR = SETTINGS.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        return numba.njit(cache=CACHE_FOLDER is not None, **_FLAGS)(function)
+    finally:
+        SETTINGS.CACHE_DIR = users_folder
+
+
+def helper(function: Callable[..., Any], name: str | None = None, **flags: Any) -> Any:
+    """Compile a function that only compiled code calls.
+
+    Lambdas and closures need a `name`, or their symbols clash between cached kernels.
+    """
+    if name:
+        function.__qualname__ = function.__name__ = name
+    options: dict[str, Any] = {"fastmath": False, "no_cpython_wrapper": True, **_FLAGS, **flags}
+    return numba.njit(**options)(function)
+
+
+def inline(function: Callable[..., Any], name: str | None = None) -> Any:
+    """A helper that is merged into its callers, so that their loops vectorise."""
+    return helper(function, name, forceinline=True)
+
+
+def summing(function: Callable[..., Any]) -> Any:
+    """A helper whose sums may be reordered into vector lanes. NaN and infinity keep their rules."""
+    return helper(function, fastmath={"reassoc", "contract"})
+
+
+def switch(functions: Sequence[Any]) -> Any:
+    """Turn a table of helpers into `call(index, arguments)`, compiled as one jump."""
+    if not COMPILED:
+        return lambda index, arguments: functions[index](*arguments)
+
+    @intrinsic
+    def call(typing: Any, index: Any, arguments: Any) -> Any:
+        callees = [numba.typeof(function) for function in functions]
+        signatures = [callee.get_call_type(typing, tuple(arguments), {}) for callee in callees]
+        returned = signatures[0].return_type
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            unpacked = cgutils.unpack_tuple(builder, values[1])
+            result = cgutils.alloca_once(builder, context.get_value_type(returned))
+            done = builder.append_basic_block()
+            jump = builder.switch(values[0], done)
+            for case, (callee, signature) in enumerate(zip(callees, signatures, strict=True)):
+                block = builder.append_basic_block()
+                jump.add_case(case, block)
+                builder.position_at_end(block)
+                value = context.get_function(callee, signature)(builder, unpacked)
+                builder.store(context.cast(builder, value, signature.return_type, returned), result)
+                builder.branch(done)
+            builder.position_at_end(done)
+            return builder.load(result)
+
+        return returned(index, arguments), generate
+
+    return call
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause, once, when a kernel is missing from the cache."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        module = str(started.data["dispatcher"].py_func.__module__)
+        if not self.said and module.startswith("graftwork."):
+            self.said = True
+            kept = "this happens once" if CACHE_FOLDER else "set NUMBA_CACHE_DIR to keep the result"
+            print(f"graftwork: compiling for this machine ({kept}) ...", file=sys.stderr)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
