@@ -1,1 +1,25 @@
 """Turn a table into a short formula that still holds on new data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from graftwork.estimators.tree import TreeGPClassifier, TreeGPRegressor
+
+__all__ = ["TreeGPClassifier", "TreeGPRegressor"]
+
+# Imported on first use, so that the command line starts without Numba or scikit-learn.
+_HOMES = {
+    "TreeGPClassifier": "estimators.tree",
+    "TreeGPRegressor": "estimators.tree",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'graftwork' has no attribute {name!r}")
+    return getattr(import_module(f"graftwork.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,14 +7,13 @@ import numpy as np
 
 from graftwork.core import streams
 from graftwork.core.jit import inline, kernel
-from graftwork.core.store import INDEX, Arrays, Store
+from graftwork.core.store import INDEX, Arrays, Store, wide
 from graftwork.core.variation import (
     Grammar,
     crossover,
     point_mutation,
     ramped_half_and_half,
     subtree_mutation,
-    wide,
 )
 
 

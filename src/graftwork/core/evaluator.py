@@ -16,7 +16,7 @@ from graftwork.core.workers import Workers
 
 MEMORY_BUDGET = 128 * 2**20  # bytes of node outputs, for one evaluator or one thread
 RESIDENT_ROWS = 400  # past this, fetching a stored output is slower than recomputing it
-BLOCK_ROWS = 128
+BLOCK_ROWS = 256
 CALL_WORK = 2**24  # node-rows in one kernel call: milliseconds, so that Ctrl-C is heard
 
 
@@ -32,7 +32,8 @@ class Evaluator:
         self.store, self.rows, self.loss = store, rows, loss
         self.workers, self.memory_budget = workers or Workers(), memory_budget
         self.node_rows = 0  # the work really done, for those who count it
-        self._capacity = 0
+        self._capacity, self._may_reside = 0, True
+        self._subset: Evaluator | None = None
 
     def errors(self, roots: np.ndarray) -> np.ndarray:
         """Each tree's loss; infinity where an output is not finite."""
@@ -45,6 +46,17 @@ class Evaluator:
             self._errors[new] = np.fmin(errors, np.inf)
             self._scored[roots] = serials
         return self._errors[roots]
+
+    def errors_on(self, positions: np.ndarray, roots: np.ndarray) -> np.ndarray:
+        """Each tree's loss on some of the rows. No other row is evaluated."""
+        rows = self.rows.take(positions)
+        if self._subset is None:
+            self._subset = Evaluator(self.store, rows, self.loss, self.workers, self.memory_budget)
+            self._subset._may_reside = False  # its rows change with every call
+        self._subset.rows, self._subset.node_rows = rows, 0
+        errors = self.loss.finish(self._subset.sums(roots, self.loss), rows)
+        self.node_rows += self._subset.node_rows
+        return np.fmin(errors, np.inf)
 
     def sums(self, roots: np.ndarray, loss: Loss) -> np.ndarray:
         """What `loss` adds up over the rows, for each tree."""
@@ -66,7 +78,7 @@ class Evaluator:
         self._known[: self.store.n_variables] = self.store.serials[: self.store.n_variables]
         self._slot_of, self._program = np.empty(capacity, INDEX), Program.empty(0)
         fits = width <= RESIDENT_ROWS and capacity * width * 8 <= self.memory_budget
-        self._resident = aligned(capacity, width) if fits else None
+        self._resident = aligned(capacity, width) if fits and self._may_reside else None
 
     def _run(self, roots: np.ndarray, loss: int, results: np.ndarray) -> np.ndarray:
         self._follow_store()

@@ -9,7 +9,7 @@ import numpy as np
 
 from graftwork.core import intervals, vectormath
 from graftwork.core.intervals import Interval
-from graftwork.core.jit import helper, inline, switch
+from graftwork.core.jit import inline, switch
 
 # How tightly a printed form holds together.
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -185,7 +185,7 @@ def _over_rows(operator: Operator) -> Any:
                 if abs(a[row]) > vectormath.REDUCIBLE:
                     out[row] = for_huge(a[row])  # type: ignore[misc]
 
-    return helper(mending_huge if for_huge else plain, f"{operator.name}_rows")
+    return inline(mending_huge if for_huge else plain, f"{operator.name}_rows")
 
 
 # apply_operator(code, (out, a, b)) fills `out`, which must not overlap an operand.

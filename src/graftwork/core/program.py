@@ -11,7 +11,7 @@ import numpy as np
 from graftwork.core.jit import inline, kernel
 from graftwork.core.losses import add_block
 from graftwork.core.operators import apply_operator
-from graftwork.core.store import CONSTANT, INDEX, NONE
+from graftwork.core.store import CONSTANT, INDEX, NONE, Store
 
 EMIT = -4  # hands `left` over as the result of tree number `destination`
 OUTPUTS = -1  # in place of a loss's code: keep each row's value
@@ -23,7 +23,7 @@ class Program(NamedTuple):
 
     @staticmethod
     def empty(length: int) -> "Program":
-        return Program(np.empty((length, 4), INDEX), np.empty(length))
+        return Program(np.empty((length, 4), np.int32), np.empty(length))
 
     def first(self, length: int) -> "Program":
         return Program(self.instructions[:length], self.constants[:length])
@@ -127,3 +127,12 @@ def run(
                     out[row] = a[row]
             else:
                 add_block(loss, (results[to], a[:count], target[start:stop], weights[start:stop]))
+
+
+def standalone(store: Store, roots: np.ndarray) -> tuple[Program, int]:
+    """A packed program that no longer needs the store, and its number of scratch rows."""
+    known = np.where(np.arange(store.capacity) < store.n_variables, store.serials, NONE)
+    program, stack = Program.empty(store.used + len(roots)), store.arrays.stack
+    program = program.first(schedule(store.nodes, roots, known, stack, program))
+    slot_of = np.empty(store.capacity, INDEX)
+    return program, max(1, pack(program.instructions, store.n_variables, known, slot_of, stack))

@@ -14,21 +14,27 @@ from graftwork.core.operators import ARITIES
 
 CONSTANT, VARIABLE, FREE = -1, -2, -3  # `op` of nodes that hold no operator
 NONE = -1
-INDEX = np.int32
+INDEX = np.uint32  # unsigned, so that Numba adds no test for counting from the end
+SIZE_LIMIT = 30_000  # of a tree that is bred: the counts below are 16 bits wide
 
 _FIELDS = [
     ("serial", np.int64),  # never reused, unlike the index: caches compare it
     ("value", np.float64),
-    ("op", np.int32),
+    ("op", np.int16),
+    ("height", np.int16),  # a leaf is one level
     ("left", INDEX),
     ("right", INDEX),  # equals `left` for a unary operator
-    ("size", np.int32),
-    ("inner", np.int32),  # how many of `size` are operators
-    ("height", np.int32),  # a leaf is one level
+    ("size", np.int16),
+    ("inner", np.int16),  # how many of `size` are operators
+    ("left_inner", np.int16),  # copies, which spare a lookup on each step down a tree
+    ("left_leaves", np.int16),
     ("references", np.int32),
-    ("next", INDEX),  # in its hash bucket, or in the free list
+    ("next", np.int32),  # in its hash bucket, or in the free list
 ]
 NODE = np.dtype((np.record, np.dtype(_FIELDS, align=True)))
+
+# Helpers compile once for each integer type they meet, so stored indices are widened first.
+wide: Any = np.int64
 
 # Slots of `Arrays.state`.
 USED, FIRST_FREE, LAST_SERIAL, OVERFLOWED, N_VARIABLES = range(5)
@@ -55,7 +61,7 @@ def _bucket(store: Arrays, op: int, left: int, right: int) -> int:
 @inline
 def _allocate(store: Arrays) -> int:
     index = store.state[FIRST_FREE]
-    if index != NONE:
+    if index >= 0:
         store.state[FIRST_FREE] = store.nodes[index].next
     elif store.state[USED] < len(store.nodes):
         index = store.state[USED]
@@ -86,19 +92,22 @@ def combine(store: Arrays, op: int, left: int, right: int) -> int:
     nodes, binary = store.nodes, ARITIES[op] - 1
     right = right if binary else left
     bucket = _bucket(store, op, left, right)
-    index = store.buckets[bucket]
-    while index != NONE:
+    a, b = nodes[INDEX(left)], nodes[INDEX(right)]
+    # An operand that nothing refers to yet rules out an equal node.
+    index = store.buckets[bucket] if min(a.references, b.references) else NONE
+    while index >= 0:
         node = nodes[index]
         if (node.left == left) & (node.right == right) & (node.op == op):
             return index
         index = node.next
     fresh = _allocate(store)
-    if fresh == NONE:
+    if fresh < 0:
         return 0
-    node, a, b = nodes[fresh], nodes[left], nodes[right]
+    node = nodes[fresh]
     node.op, node.left, node.right = op, left, right
     node.size = 1 + a.size + binary * b.size
     node.inner = 1 + a.inner + binary * b.inner
+    node.left_inner, node.left_leaves = a.inner, a.size - a.inner
     node.height = 1 + max(a.height, b.height)
     node.next, store.buckets[bucket] = store.buckets[bucket], fresh
     a.references += 1
@@ -123,7 +132,7 @@ def _build(store: Arrays, ops: np.ndarray, values: np.ndarray) -> int:
             node = constant(store, values[step])
         else:
             top -= ARITIES[op]
-            node = join(store, op, np.int64(stack[top]), np.int64(stack[top + ARITIES[op] - 1]))
+            node = join(store, op, wide(stack[top]), wide(stack[top + ARITIES[op] - 1]))
         stack[top] = node
         top += 1
     return top
@@ -144,7 +153,7 @@ def _collect(store: Arrays, roots: np.ndarray) -> None:
         node = nodes[index]
         done += 1
         if node.op != CONSTANT:
-            bucket = _bucket(store, node.op, node.left, node.right)
+            bucket = _bucket(store, node.op, wide(node.left), wide(node.right))
             before = store.buckets[bucket]
             if before == index:
                 store.buckets[bucket] = node.next
@@ -167,7 +176,7 @@ def _rehash(store: Arrays) -> None:
     for index in range(store.state[USED]):
         node = store.nodes[index]
         if node.op >= 0:
-            bucket = _bucket(store, node.op, node.left, node.right)
+            bucket = _bucket(store, node.op, wide(node.left), wide(node.right))
             node.next, store.buckets[bucket] = store.buckets[bucket], index
 
 
@@ -188,7 +197,7 @@ class Store:
         self.capacity = 1 << (wanted - 1).bit_length()
         self.nodes = np.zeros(self.capacity, NODE)
         self.nodes[: len(old_nodes)] = old_nodes
-        buckets = np.full(2 * self.capacity, NONE, INDEX)
+        buckets = np.full(2 * self.capacity, NONE, np.int32)
         self.arrays = Arrays(self.nodes, buckets, state, np.empty(2 * self.capacity, INDEX))
         self.serials, self.sizes = self.nodes["serial"], self.nodes["size"]
         _rehash(self.arrays)
@@ -221,7 +230,7 @@ class Store:
     def postfix(self, root: int) -> list[Step]:
         steps, pending = [], [int(root)]
         while pending:
-            _, value, op, left, right, *_ = self.nodes.item(pending.pop())
+            _, value, op, _, left, right, *_ = self.nodes.item(pending.pop())
             steps.append((op, value if op < 0 else 0.0))
             if op >= 0:
                 pending += (left, right)[: ARITIES[op]]

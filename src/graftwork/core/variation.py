@@ -1,19 +1,16 @@
 """Making and changing trees: ramped half-and-half, crossover, subtree and point mutation."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graftwork.core import streams
 from graftwork.core.jit import helper, inline, kernel
 from graftwork.core.operators import ARITIES
-from graftwork.core.store import CONSTANT, N_VARIABLES, Arrays, combine, constant, join
+from graftwork.core.store import CONSTANT, INDEX, N_VARIABLES, Arrays, combine, constant, join, wide
 
 INNER_POINT_RATE = 0.9  # Koza's share of cuts that fall on an operator
 REDRAWS = 100  # of crossover points, before the child is left a copy of its parent
-
-# Helpers compile once for each integer width they meet, so stored indices are widened first.
-wide: Any = np.int64
 
 
 class Grammar(NamedTuple):
@@ -40,20 +37,21 @@ def random_tree(
 ) -> int:
     """A tree within `depth` and `size`. Unless `full`, each branch may stop early."""
     # For each open operator the stack holds its code, then its left operand once that is made.
+    unmade = len(store.nodes)
     stack, level, promised = store.stack, 0, 1
     while True:
         op = operators[streams.below(stream, len(operators))]
         fits = level + 1 < depth and promised + ARITIES[op] <= size
         if fits and (full or level == 0 or streams.uniform(stream) < 0.5):
             promised += ARITIES[op]
-            stack[2 * level], stack[2 * level + 1] = op, -1
+            stack[2 * level], stack[2 * level + 1] = op, unmade
             level += 1
             continue
         node = random_leaf(store, stream)
-        while level > 0 and (ARITIES[stack[2 * level - 2]] == 1 or stack[2 * level - 1] >= 0):
+        while level > 0 and (ARITIES[stack[2 * level - 2]] == 1 or stack[2 * level - 1] != unmade):
             level -= 1
             left = wide(stack[2 * level + 1])
-            node = join(store, wide(stack[2 * level]), left if left >= 0 else node, node)
+            node = join(store, wide(stack[2 * level]), node if left == unmade else left, node)
         if level == 0:
             return node
         stack[2 * level - 1] = node
@@ -69,30 +67,29 @@ def pick_point(
     rank = streams.below(stream, top.inner if inner else top.size - top.inner)
     node, depth = root, 0
     while (rank > 0) if inner else (nodes[node].op >= 0):
-        here = nodes[node]
-        left = nodes[here.left]
+        here = nodes[INDEX(node)]
         rank -= inner
-        on_left = left.inner if inner else left.size - left.inner
+        on_left = here.left_inner if inner else here.left_leaves
         go_right = wide(rank >= on_left)
         path[depth] = 2 * node + go_right
         rank -= go_right * on_left
-        node = here.left + go_right * (here.right - here.left)
+        node = wide(here.right if go_right else here.left)
         depth += 1
     return node, depth
 
 
-@helper
+@inline
 def graft(store: Arrays, path: np.ndarray, depth: int, scion: int) -> int:
     """The tree that `path` starts in, with `scion` at the path's end."""
     for level in range(depth - 1, -1, -1):
-        parent, on_right = store.nodes[path[level] >> 1], path[level] & 1
+        parent, on_right = store.nodes[wide(path[level]) >> 1], wide(path[level]) & 1
         left = wide(parent.left) if on_right else scion
         right = scion if on_right else wide(parent.right)
         scion = combine(store, wide(parent.op), left, right)
     return scion
 
 
-@helper
+@inline
 def crossover(
     store: Arrays, stream: np.ndarray, grammar: Grammar, stock: int, donor: int, path: np.ndarray
 ) -> int:

@@ -1,0 +1,1 @@
+"""scikit-learn's interface: check the input, call a search, keep the result."""

@@ -1,0 +1,62 @@
+"""Checks of parameters. Each message names the parameter and what it may be."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.utils import check_random_state
+
+from graftwork.core.operators import SEARCHABLE
+
+
+def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        allowed = f"of at least {low}" if high == np.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be a whole number {allowed}, not {value!r}.")
+    return int(value)
+
+
+def real(name: str, value: Any, low: float, high: float, ends: bool = True) -> float:
+    """A number between `low` and `high`, which `ends` includes."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not is_number or not (low <= value <= high if ends else low < value < high):
+        allowed = f"from {low} to {high}" if ends else f"above {low} and below {high}"
+        raise ValueError(f"{name} must be a number {allowed}, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, options: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        close = get_close_matches(str(value).lower(), options, n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        raise ValueError(f"{name} must be one of {', '.join(options)}, not {value!r}.{hint}")
+    return value
+
+
+def operator_names(value: Any) -> list[str]:
+    """From a sequence of names, or names in one string."""
+    names = value.replace(",", " ").split() if isinstance(value, str) else value
+    if not np.iterable(names) or not len(names := list(names)):
+        raise ValueError(f"operators must name at least one operator, not {value!r}.")
+    checked = {one_of("Each of operators", name, SEARCHABLE) for name in names}
+    return [name for name in SEARCHABLE if name in checked]
+
+
+def thread_count(n_jobs: Any) -> int:
+    """As in scikit-learn: None is 1, and -1 is every core."""
+    if n_jobs is None:
+        return 1
+    if whole("n_jobs", n_jobs, -1024, 1024) == 0:
+        raise ValueError("n_jobs must not be 0. Use 1 for one thread, or -1 for every core.")
+    return n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs)
+
+
+def seed(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**32))
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31))
+    return whole("random_state", random_state, 0, 2**32 - 1)

@@ -1,0 +1,1 @@
+"""The result as a value: print, simplify, evaluate, export, save."""

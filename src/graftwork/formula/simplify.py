@@ -1,0 +1,31 @@
+"""Rewrites that leave every finite value exactly as it was, for trees that must not change."""
+
+import math
+
+from graftwork.formula.evaluation import constant_value
+from graftwork.formula.expression import Expression, Number, call, fold, number
+
+_ZERO, _ONE = number(0), number(1)
+
+
+def _rewrite(operator: str, operands: list[Expression]) -> Expression:
+    whole = call(operator, *operands)
+    if all(len(operand) == 1 and isinstance(operand[0], Number) for operand in operands):
+        value = constant_value(whole)
+        return number(value) if math.isfinite(value) else whole
+    a, b = operands[0], operands[-1]
+    if (operator == "sub" and a == b) or (operator == "mul" and _ZERO in (a, b)):
+        return _ZERO
+    if operator == "pdiv" and b in (a, _ZERO):
+        return _ONE
+    if operator in ("min", "max") and a == b:
+        return a
+    if b == {"add": _ZERO, "sub": _ZERO, "mul": _ONE, "div": _ONE, "pdiv": _ONE}.get(operator):
+        return a
+    if a == {"add": _ZERO, "mul": _ONE}.get(operator):
+        return b
+    return whole
+
+
+def simplify_exactly(expression: Expression) -> Expression:
+    return fold(expression, lambda leaf: (leaf,), _rewrite)

@@ -1,0 +1,1 @@
+"""The searches, as loops in Python over the core's kernels."""
