@@ -1,0 +1,3 @@
+from graftwork.cli import main
+
+main()

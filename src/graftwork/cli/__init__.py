@@ -1,0 +1,50 @@
+"""Arguments and terminal output.
+
+A command's module imports only Cyclopts at its top, so that `--help` answers at once. Commands
+report bad input by raising `ValueError` or `OSError`, which `main` prints as one message.
+"""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from graftwork.cli.fit import fit
+from graftwork.cli.terminal import say
+
+app = App(
+    name="graftwork",
+    help="Turn a table into a short formula that still holds on new data.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.command(fit)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows would pick a code page for a pipe
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`; the flush at exit would complain again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except CycloptsError as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+    except ValueError as error:
+        _fail(str(error), 1)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", 130)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    say(f"graftwork: {message}")
+    sys.exit(code)
