@@ -4,14 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graftwork.estimators.storage import load
     from graftwork.estimators.tree import TreeGPClassifier, TreeGPRegressor
 
-__all__ = ["TreeGPClassifier", "TreeGPRegressor"]
+__all__ = ["TreeGPClassifier", "TreeGPRegressor", "load"]
 
 # Imported on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
     "TreeGPClassifier": "estimators.tree",
     "TreeGPRegressor": "estimators.tree",
+    "load": "estimators.storage",
 }
 
 

@@ -1,5 +1,6 @@
 """What the four estimators share: reading X and y, and predicting by evaluating the formula."""
 
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from graftwork.estimators import columns
+from graftwork.estimators import columns, storage
 from graftwork.formula.evaluation import Cells
 from graftwork.formula.formula import Formula
+from graftwork.formula.model_file import placed, write_model
 from graftwork.formula.results import ColumnSummary
 
 
@@ -47,7 +49,12 @@ class FormulaEstimator(BaseEstimator):
 
     @property
     def formula_(self) -> Formula:
-        return self.result_.formula
+        source = getattr(self, "source_", None)  # only the command line sets it
+        return placed(self.result_.formula, self.target_name_, self.columns_, source)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file for `graftwork.load`. A failed write leaves an older file whole."""
+        write_model(path, storage.to_model(self))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
@@ -72,7 +79,7 @@ class FormulaEstimator(BaseEstimator):
 
     def _training_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, np.ndarray]:
         """The rows with weight, and their positions in X. Forgets any earlier fit."""
-        for learnt in ("result_", "feature_names_in_"):
+        for learnt in ("result_", "feature_names_in_", "source_"):
             self.__dict__.pop(learnt, None)
         names, cells = columns.as_cells(X, self)
         target = self._target(y, cells.n_rows, "y")
@@ -103,7 +110,7 @@ class FormulaEstimator(BaseEstimator):
         """The formula's values, or an error that names the first row without one."""
         check_is_fitted(self)
         cells = self._cells(X)
-        scores = self.formula_.evaluate(cells)
+        scores = self.result_.formula.evaluate(cells)
         if not np.isfinite(scores).all():
             row = int(np.isfinite(scores).all(axis=0).argmin())
             raise ValueError(f"The formula has no value in row {row}: {self._cause(cells, row)}.")

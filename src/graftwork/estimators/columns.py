@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from graftwork.formula.evaluation import Cells, gaps, input_values
+from graftwork.formula.evaluation import Cells, gaps, input_values, label_text
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.results import ColumnSummary
 
@@ -39,9 +39,7 @@ def _typed(series: pd.Series, name: str, text: bool | None) -> np.ndarray:
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     if text or (text is None and (declared or kind == "string")):
         codes, labels = pd.factorize(values)
-        # 3.0 is the label 3 in a column that a gap has turned into floats.
-        spelt = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in labels]
-        return np.array([*spelt, None], object)[codes]
+        return np.array([*map(label_text, labels), None], object)[codes]
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64)
     stray = np.flatnonzero(np.isnan(numbers) & ~pd.isna(values))
     if kind not in _NUMBER_KINDS and len(stray):

@@ -26,6 +26,13 @@ def gaps(values: np.ndarray) -> np.ndarray:
     return np.equal(values, None) if values.dtype == object else np.isnan(values)  # type: ignore[call-overload]
 
 
+def label_text(cell: object) -> str | None:
+    """3.0 is the label 3, in a column that a gap has turned into floats."""
+    if cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>")):
+        return None
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
 def input_values(leaf: Input, values: np.ndarray) -> np.ndarray:
     """What a leaf makes of its column."""
     if isinstance(leaf, Category):

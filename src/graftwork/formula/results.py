@@ -3,16 +3,7 @@
 from msgspec import Struct
 
 from graftwork.formula.formula import Formula
-
-
-class ColumnSummary(Struct, frozen=True):
-    """A column as the training rows had it."""
-
-    name: str
-    has_gaps: bool
-    low: float | None = None  # None for text, and for a column with no value at all
-    high: float | None = None
-    labels: tuple[str, ...] | None = None  # None for numbers
+from graftwork.formula.layout import ColumnSummary as ColumnSummary
 
 
 class TreeResult(Struct, frozen=True, tag="tree"):

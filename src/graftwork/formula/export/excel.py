@@ -1,0 +1,187 @@
+"""A formula for one cell of a spreadsheet."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+
+from xlsxwriter.utility import xl_col_to_name
+
+from graftwork.core.operators import OPERATORS, Operator
+from graftwork.formula.expression import Apply, Category, Column, Input, Missing
+from graftwork.formula.formula import Formula, Label
+from graftwork.formula.printing import Printed, Printer
+
+# Excel's limits
+MAX_LENGTH = 8192
+MAX_NESTING = 64
+MAX_ARGUMENTS = 255
+MAX_COLUMNS = 16_384
+
+_TOO_LARGE = (
+    f"This formula does not fit in one Excel cell, which takes {MAX_LENGTH:,} characters and "
+    f"{MAX_NESTING} levels. Export a workbook, which spreads it over cells, or pick a smaller size."
+)
+
+
+class TooLargeError(ValueError):
+    pass
+
+
+def literal(label: Label) -> str:
+    """A string holds 255 characters at most, and cannot show control characters."""
+    if not isinstance(label, str):
+        return str(label).upper()
+    pieces = [
+        f"CHAR({ord(piece)})" if piece < " " else '"' + piece.replace('"', '""') + '"'
+        for piece in re.findall(r"[\x00-\x1f]|[^\x00-\x1f][^\x00-\x1f(]{0,119}", label)
+    ]
+    # Only a long or odd label stays in pieces. XlsxWriter would take "SORT(" for a function.
+    whole = re.fullmatch(r"[^\x00-\x1f]{0,120}", label) and not re.search(r"[A-Z]{3}\(", label)
+    return '"' + label.replace('"', '""') + '"' if whole else "&".join(pieces)
+
+
+class ExcelPrinter(Printer):
+    language = "excel"
+    max_length = 2000
+    max_nesting = 40
+
+    def __init__(
+        self,
+        formula: Formula,
+        places: Mapping[str, int],
+        row: str,
+        name_step: Callable[[int], str] | None = None,
+        catch_errors: bool = False,
+    ) -> None:
+        super().__init__(name_step)
+        self.formula, self.places, self.row, self.catch_errors = formula, places, row, catch_errors
+        self.texts = {column.name for column in formula.columns if column.labels is not None}
+
+    def cell(self, place: int) -> str:
+        if place >= MAX_COLUMNS:
+            raise TooLargeError(f"This needs more than Excel's {MAX_COLUMNS:,} columns.")
+        return xl_col_to_name(place) + self.row
+
+    def number(self, value: float) -> str:
+        return super().number(value).upper()
+
+    def input(self, leaf: Input) -> str:
+        cell = self.cell(self.places[leaf.name])
+        match leaf:
+            case Category(_, "True" | "true" | "False" | "false" as label):
+                # Excel opens these as logical values, which it spells in capitals.
+                logical = f"IF(ISLOGICAL({cell}),{cell}={label.upper()},"
+                return f'IF({logical}EXACT({cell},"{label}")),1,0)'
+            case Category(_, label):
+                return f"IF(EXACT({cell},{literal(label)}),1,0)"  # = would ignore letter case
+            case Missing(name):
+                return f'IF({cell}="",1,0)' if name in self.texts else f"IF(ISNUMBER({cell}),0,1)"
+            case Column(_, float(fill)):
+                return f"IF(ISNUMBER({cell}),{cell},{self.number(fill)})"
+        return cell
+
+    def form(self, operator: Operator, operands: Sequence[Printed]) -> str:
+        form = operator.forms.excel
+        if not operator.forms.excel_one_at_zero or operands[-1].number:
+            return form
+        return f"IFERROR({form},1)" if self.catch_errors else f"IF($B=0,1,{form})"
+
+    def apply(self, name: str, operands: list[Printed]) -> Printed:
+        printed = super().apply(name, operands)
+        if len(printed.text) > MAX_LENGTH:  # at once, before nested guards double it again
+            raise TooLargeError(_TOO_LARGE)
+        return printed
+
+    def needed_numbers(self) -> tuple[list[str], int]:
+        """Calls of COUNT, and what they add up to if no number that the formula needs is absent."""
+        needed = [leaf for leaf in self.formula.inputs if leaf == Column(leaf.name)]
+        places = sorted(self.places[leaf.name] for leaf in needed)
+        ranges = []
+        for _, pairs in groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
+            run = [place for _, place in pairs]
+            ranges.append(":".join(map(self.cell, sorted({run[0], run[-1]}))))
+        starts = range(0, len(ranges), MAX_ARGUMENTS)
+        counts = [f"COUNT({','.join(ranges[start : start + MAX_ARGUMENTS])})" for start in starts]
+        return counts, len(places)
+
+
+def unless_absent(text: str, counts: Sequence[str], total: int) -> str:
+    """Excel would take an empty cell for 0, and give a wrong number without a sign."""
+    return f"IF({'+'.join(counts)}<{total},NA(),{text})" if total else text
+
+
+def label_of(formula: Formula, scores: Sequence[str]) -> str:
+    labels = [literal(label) for label in formula.classes]
+    if formula.link != "softmax":
+        return f"IF({scores[0]}>=0,{labels[1]},{labels[0]})"
+    text = labels[-1]
+    for k in reversed(range(len(scores) - 1)):
+        text = f"IF({scores[k]}>=MAX({','.join(scores[k + 1 :])}),{labels[k]},{text})"
+    return text
+
+
+def probability_of(formula: Formula, scores: Sequence[str], k: int) -> str:
+    if formula.link == "logistic":
+        leads = [f"-({scores[0]})" if k else scores[0]]
+    else:
+        leads = [f"{other}-({scores[k]})" for j, other in enumerate(scores) if j != k]
+    return "1/(1+" + "+".join(f"EXP(MIN(700,{lead}))" for lead in leads) + ")"
+
+
+def sheet_places(formula: Formula, columns: Sequence[str] | None = None) -> dict[str, int]:
+    """The sheet's column, from 0, for each one that the formula reads."""
+    layout = formula.table
+    names = [column.name for column in layout.columns] if columns is None else list(columns)
+    places = layout.places if layout.places and columns is None else range(len(names))
+    found = dict(zip(names, places, strict=True))
+    if absent := [name for name in formula.variables if name not in found]:
+        raise ValueError(f"columns lacks {absent[0]!r}, which the formula needs.")
+    return {column.name: found[column.name] for column in formula.columns}
+
+
+def cell_key(formula: Formula) -> dict[str, str]:
+    """The cell that `to_excel` reads for each column, by default."""
+    row = formula.table.first_row
+    return {name: f"{xl_col_to_name(at)}{row}" for name, at in sheet_places(formula).items()}
+
+
+def to_excel(
+    formula: Formula,
+    columns: Sequence[str] | None = None,
+    row: int | None = None,
+    probability: Label | None = None,
+) -> str:
+    places, at = sheet_places(formula, columns), str(row or formula.table.first_row)
+    try:
+        return _one_cell(ExcelPrinter(formula, places, at), probability)
+    except TooLargeError:
+        # IFERROR writes a divisor once, and is exact if a zero divisor is the only possible error.
+        used = {token for score in formula.scores for token in score if isinstance(token, Apply)}
+        if any(OPERATORS[token.operator].can_fail for token in used):
+            raise
+        return _one_cell(ExcelPrinter(formula, places, at, catch_errors=True), probability)
+
+
+def _one_cell(printer: ExcelPrinter, probability: Label | None) -> str:
+    formula = printer.formula
+    scores = [printer.print(score).text for score in formula.scores]
+    if probability is None:
+        text = scores[0] if formula.link == "identity" else label_of(formula, scores)
+    elif formula.link not in ("logistic", "softmax"):
+        raise ValueError("This model gives no probabilities.")
+    elif str(probability) not in (labels := [str(label) for label in formula.classes]):
+        raise ValueError(f"There is no class {probability!r}. They are: {', '.join(labels)}.")
+    else:
+        text = probability_of(formula, scores, labels.index(str(probability)))
+    text = "=" + unless_absent(text, *printer.needed_numbers())
+    if len(text) > MAX_LENGTH or _nesting(text) > MAX_NESTING:
+        raise TooLargeError(_TOO_LARGE)
+    return text
+
+
+def _nesting(text: str) -> int:
+    depth = deepest = 0
+    for bracket in re.findall(r'"[^"]*"|([()])', text):
+        depth += (bracket == "(") - (bracket == ")")
+        deepest = max(deepest, depth)
+    return deepest

@@ -1,0 +1,28 @@
+"""A formula typeset with plain HTML, which wraps on a narrow screen and needs no script or font."""
+
+from html import escape
+
+from graftwork.formula.expression import Category, Column, Input, Missing
+from graftwork.formula.printing import Printer, number_text
+
+
+class HtmlPrinter(Printer):
+    language = "html"
+    minus = "&minus;"
+    typeset = True
+
+    def number(self, value: float) -> str:
+        digits, _, exponent = number_text(value).partition("e")
+        text = f"{digits}&times;10<sup>{int(exponent)}</sup>" if exponent else digits
+        return text.replace("-", self.minus)
+
+    def input(self, leaf: Input) -> str:
+        name = f"<var>{escape(leaf.name)}</var>"
+        match leaf:
+            case Category(_, label):
+                return f"({name}&nbsp;==&nbsp;<q>{escape(label)}</q>)"
+            case Missing():
+                return f"missing({name})"
+            case Column(_, float(fill)):
+                return f"fill({name}, {self.number(fill)})"
+        return name

@@ -1,0 +1,49 @@
+"""What a reader needs to know beside a formula, in plain words."""
+
+from typing import TYPE_CHECKING
+
+from graftwork.core.operators import TABLE
+from graftwork.formula.expression import Apply, Category, Column, Missing
+from graftwork.formula.text import quoted
+
+if TYPE_CHECKING:
+    from graftwork.formula.formula import Formula
+
+
+def score_names(formula: "Formula") -> list[str]:
+    """The left-hand side of each score."""
+    if formula.link == "softmax":
+        return [f"score({label})" for label in formula.classes]
+    return [formula.table.target if formula.link == "identity" else "score"]
+
+
+def decision(formula: "Formula") -> list[str]:
+    """How scores become a class."""
+    if formula.link == "identity":
+        return []
+    if formula.link == "softmax":
+        return [
+            "The class is the one with the highest score.",
+            "A class's probability is exp(its score) over the sum of exp(score) for all classes.",
+        ]
+    first, second = (quoted(str(label)) for label in formula.classes)
+    rule = f"The class is {second} where the score is 0 or more, otherwise {first}."
+    chance = f"The probability of {second} is 1/(1 + exp(-score))."
+    return [rule, chance] if formula.link == "logistic" else [rule]
+
+
+def operator_notes(formula: "Formula") -> list[str]:
+    tokens = {token for score in formula.scores for token in score}
+    return [op.forms.meaning for op in TABLE if op.forms.meaning and Apply(op.name) in tokens]
+
+
+def legend(formula: "Formula") -> list[str]:
+    leaves = formula.inputs
+    notes = {
+        '(x == "a") is 1 where x is "a", otherwise 0.': Category in map(type, leaves),
+        "fill(x, v) is x, or v where x has a gap.": any(
+            isinstance(leaf, Column) and leaf.fill is not None for leaf in leaves
+        ),
+        "missing(x) is 1 where x has a gap, otherwise 0.": Missing in map(type, leaves),
+    }
+    return [*decision(formula), *operator_notes(formula), *filter(notes.get, notes)]

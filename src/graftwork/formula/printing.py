@@ -1,0 +1,137 @@
+"""One printer for every language. Brackets keep the order of evaluation, and so the rounding."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+from graftwork.core.operators import ATOM, OPERATORS, POWER, PRODUCT, Operator
+from graftwork.formula.expression import Apply, Expression, Input, Number, fold
+
+_SLOT = re.compile(r"\$([abAB])")
+
+
+class Printed(NamedTuple):
+    text: str
+    binding: int = ATOM
+    nesting: int = 0  # of brackets and calls, inside the text
+    is_leaf: bool = False  # or a step's name: as cheap to repeat as it can be
+    level: int = 0  # the longest chain of steps that it waits for
+    number: float | None = None
+
+
+class Step(NamedTuple):
+    """A part of a formula that is computed first, under a name."""
+
+    name: str
+    text: str
+    level: int  # from 1; a step reads only those of lower levels
+
+
+def number_text(value: float) -> str:
+    """The fewest digits that give the same number back."""
+    return repr(value).removesuffix(".0")
+
+
+class Printer:
+    """A language says how it writes numbers and inputs; the operator table says the rest.
+
+    With `name_step`, a part that would be written twice, or pass a limit, becomes a step. The
+    output then grows in line with the formula, however the formula nests.
+    """
+
+    language: ClassVar[str]  # a field of `Forms`
+    brackets: ClassVar[str] = "({})"
+    minus: ClassVar[str] = "-"
+    typeset: ClassVar[bool] = False  # for eyes only, so a*(b*c) may lose its brackets
+    max_length: ClassVar[float] = math.inf
+    max_nesting: ClassVar[float] = math.inf
+
+    def __init__(self, name_step: Callable[[int], str] | None = None) -> None:
+        self._name_step = name_step
+        self._steps: dict[str, Step] = {}
+
+    @property
+    def steps(self) -> list[Step]:
+        return list(self._steps.values())
+
+    def number(self, value: float) -> str:
+        return number_text(value)
+
+    def input(self, leaf: Input) -> str:
+        """Text that holds together like a name."""
+        raise NotImplementedError
+
+    def form(self, operator: Operator, operands: Sequence[Printed]) -> str:
+        return getattr(operator.forms, self.language)
+
+    def print(self, expression: Expression) -> Printed:
+        return fold(expression, self._leaf, self.apply)
+
+    def terms(self, expression: Expression) -> list[tuple[str, str]]:
+        """The outermost sum, to break into lines: each term's sign ("" at first) and its text."""
+        starts, parts, end = _starts(expression), [], len(expression) - 1
+        while (token := expression[end]) in (Apply("add"), Apply("sub")):
+            term = self.print(expression[starts[end - 1] : end])
+            sign = "+" if token == Apply("add") else self.minus
+            parts.append((sign, self._operand(OPERATORS["add"], 1, term)))
+            end = starts[end - 1] - 1
+        return [("", self.print(expression[: end + 1]).text), *reversed(parts)]
+
+    def _leaf(self, token: Number | Input) -> Printed:
+        if not isinstance(token, Number):
+            return Printed(self.input(token), is_leaf=True)
+        text = self.number(token.value)
+        is_product = text.startswith(self.minus) or (self.typeset and "e" in repr(token.value))
+        return Printed(text, PRODUCT if is_product else ATOM, is_leaf=True, number=token.value)
+
+    def apply(self, name: str, operands: list[Printed]) -> Printed:
+        operator = OPERATORS[name]
+        form = self.form(operator, operands)
+        slots = _SLOT.findall(form)
+        if self._name_step:
+            for position, operand in enumerate(operands):
+                repeated = "".join(slots).lower().count("ab"[position]) > 1
+                large = len(operand.text) > self.max_length or operand.nesting >= self.max_nesting
+                if (repeated or large) and not operand.is_leaf:
+                    operands[position] = self._as_step(operand)
+
+        is_open = form.startswith(("$", "-")) or not form.endswith((")", "END"))
+        texts, nesting = {}, 0
+        for slot in set(slots):
+            position = "ab".index(slot.lower())
+            operand = operands[position]
+            text = operand.text if slot.isupper() else self._operand(operator, position, operand)
+            texts[slot] = text
+            nesting = max(nesting, operand.nesting + (not is_open) + (text != operand.text))
+        text = _SLOT.sub(lambda slot: texts[slot[1]], form)
+        binding = operator.binding if is_open else ATOM
+        return Printed(text, binding, nesting, level=max(operand.level for operand in operands))
+
+    def _operand(self, operator: Operator, position: int, operand: Printed) -> str:
+        if position == 0 and operator.arity == 2 and operator.binding != POWER:
+            bare = operand.binding >= operator.binding
+        else:
+            relaxed = self.typeset and operator.binding == operand.binding == PRODUCT
+            bare = operand.binding > operator.binding or relaxed
+            bare = bare and not operand.text.startswith(self.minus)
+        return operand.text if bare else self.brackets.format(operand.text)
+
+    def _as_step(self, part: Printed) -> Printed:
+        assert self._name_step
+        if part.text not in self._steps:
+            name = self._name_step(len(self._steps))
+            self._steps[part.text] = Step(name, part.text, part.level + 1)
+        step = self._steps[part.text]
+        return Printed(step.name, is_leaf=True, level=step.level)
+
+
+def _starts(expression: Expression) -> list[int]:
+    """Where the part that ends at each token begins."""
+    starts: list[int] = []
+    for position, token in enumerate(expression):
+        start = position
+        for _ in range(OPERATORS[token.operator].arity if isinstance(token, Apply) else 0):
+            start = starts[start - 1]
+        starts.append(start)
+    return starts
