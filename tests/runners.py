@@ -126,7 +126,10 @@ def calculate(paths, folder):
     subprocess.run([program("soffice"), profile, *options, *paths], check=True, capture_output=True)
     for path in paths:
         book = CalamineWorkbook.from_path(folder / "done" / path.name)
-        yield [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        yield [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in book.sheet_names
+        ]
 
 
 def _from_sheet(formula, rows, count, first):
