@@ -12,7 +12,9 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
+from graftwork.cli.export import export
 from graftwork.cli.fit import fit
+from graftwork.cli.predict import predict
 from graftwork.cli.terminal import say
 
 app = App(
@@ -23,7 +25,9 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-app.command(fit)
+app.command(fit, sort_key=1)
+app.command(predict, sort_key=2)
+app.command(export, sort_key=3)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

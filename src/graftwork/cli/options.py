@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Group, Parameter
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Flag = Annotated[bool, Parameter(show_default=False)]
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
@@ -74,7 +75,7 @@ class Search:
     seed: int = 0
     jobs: int = -1
     folds: int | None = None
-    balance: Annotated[bool, Parameter(show_default=False)] = False
+    balance: Flag = False
 
 
 @Parameter(name="*", group=Group("Tree GP (with --method tree)", sort_key=4))

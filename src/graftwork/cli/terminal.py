@@ -13,6 +13,10 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
 
 
+def show(lines: Sequence[str]) -> None:
+    print(printable("\n".join(lines)), flush=True)
+
+
 def say(message: str) -> None:
     """Anything but the result goes to standard error, so that pipes stay clean."""
     print(printable(message), file=sys.stderr)

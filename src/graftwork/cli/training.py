@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
 import graftwork
 from graftwork.cli.options import Columns, Search, Tree
 from graftwork.cli.terminal import progress_bar
 from graftwork.estimators import checks
+from graftwork.formula.layout import Source, Spelling
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.splits import hold_out
 from graftwork.tables import Dataset, Roles, Table
+from graftwork.tables.labels import other_spellings
 
 TIME_FOLDS = 5
 _OPTIONS = {
@@ -32,6 +35,7 @@ class Trained(NamedTuple):
     model: Any
     validation: str  # how rows were held out, in words
     held_out: np.ndarray | None  # tree GP's validation rows
+    baselines: dict[str, float]
     interrupted: bool
 
 
@@ -54,6 +58,22 @@ def roles_of(columns: Columns, table: Table) -> Roles:
     return Roles(**asdict(columns) | lists)
 
 
+def source_of(table: Table, model: Any) -> Source:
+    spellings = [
+        Spelling(column.name, written, label)
+        for column in model.columns_
+        if column.labels is not None
+        for written, label in other_spellings(table.cells[column.name], table.options.missing)
+    ]
+    return Source(
+        tuple(table.cells),
+        tuple(table.places),
+        int(table.lines[0]),
+        tuple(table.options.missing),
+        tuple(spellings),
+    )
+
+
 def train(data: Dataset, search: Search, tree: Tree) -> Trained:
     if search.balance and data.task != "classification":
         raise ValueError("--balance is for classes, and this is a regression.")
@@ -68,13 +88,24 @@ def train(data: Dataset, search: Search, tree: Tree) -> Trained:
         if search.operators is not None:
             model.set_params(operators=search.operators)
         X = data.X if np.array_equal(rows, np.arange(len(data.y))) else data.X.iloc[rows]
+        interrupted = False
         try:
             model.fit(X, pd.Series(data.y[rows], name=data.target), **plan.arguments)
         except KeyboardInterrupt:
             if not hasattr(model, "result_"):
                 raise
-            return Trained(model, plan.validation, plan.held_out, interrupted=True)
-    return Trained(model, plan.validation, plan.held_out, interrupted=False)
+            interrupted = True
+    return Trained(model, plan.validation, plan.held_out, _baselines(data, plan), interrupted)
+
+
+def _baselines(data: Dataset, plan: _Plan) -> dict[str, float]:
+    """The default search scores its own. Tree GP gets the constant guess, on the same rows."""
+    if plan.held_out is None:
+        return getattr(plan.model.result_, "baseline_scores", {})
+    guess = DummyClassifier() if data.task == "classification" else DummyRegressor()
+    guess.fit(plan.rows, data.y[plan.rows], plan.arguments["sample_weight"])
+    enough = len(plan.held_out) > 1
+    return {"mean": float(guess.score(plan.held_out, data.y[plan.held_out]))} if enough else {}
 
 
 @contextmanager
@@ -105,7 +136,7 @@ def _terms_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | 
     model = getattr(graftwork, kind)(max_time=search.max_time, cv=search.folds, callback=callback)
     if search.balance:
         model.set_params(class_weight="balanced")
-    rows, validation = np.arange(len(data.y)), "cross-validation of the whole search"
+    rows, validation = np.arange(len(data.y)), "by cross-validation of the whole search"
     if data.weights is not None:
         rows = rows[data.weights > 0]
     if data.time is not None:
@@ -158,7 +189,7 @@ def _tree_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | N
     model = kind(**settings, callback=callback)
 
     weights = np.ones(len(data.y)) if data.weights is None else data.weights
-    rows, held, arguments, validation = np.flatnonzero(weights), None, {}, "no validation"
+    rows, held, arguments, validation = np.flatnonzero(weights), None, {}, "without validation"
     if model.validate not in (0, "none"):
         share = checks.real("validation_fraction", model.validation_fraction, 0, 1, ends=False)
         is_held, validation = _held_out(data, rows, share, checks.seed(search.seed))
@@ -177,15 +208,15 @@ def _held_out(data: Dataset, rows: np.ndarray, share: float, seed: int) -> tuple
         times = data.time[rows]
         held = times > np.quantile(times, 1 - share, method="lower")
         held = held if held.any() else times == times.max()
-        how = "the latest {:,} rows"
+        how = "on the latest {:,} rows"
     elif data.groups is not None:
         groups = np.unique(data.groups[rows])
         held = np.isin(data.groups[rows], groups[hold_out(np.zeros(len(groups)), share, rng)[1]])
-        how = "{:,} rows in whole groups"
+        how = "on {:,} rows in whole groups"
     else:
         strata = data.y[rows] if data.task == "classification" else np.zeros(len(rows))
         held = np.isin(np.arange(len(rows)), hold_out(strata, share, rng)[1])
-        how = "{:,} random rows"
+        how = "on {:,} random rows"
     if not held.any() or (~held).sum() < 2:
         raise ValueError("There are too few rows, groups or times to hold any out for validation.")
     return held, how.format(held.sum())

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from graftwork.estimators import columns, storage
 from graftwork.formula.evaluation import Cells
 from graftwork.formula.formula import Formula
-from graftwork.formula.model_file import placed, write_model
+from graftwork.formula.layout import Layout
+from graftwork.formula.model_file import write_model
 from graftwork.formula.results import ColumnSummary
 
 
@@ -50,7 +52,8 @@ class FormulaEstimator(BaseEstimator):
     @property
     def formula_(self) -> Formula:
         source = getattr(self, "source_", None)  # only the command line sets it
-        return placed(self.result_.formula, self.target_name_, self.columns_, source)
+        layout = Layout(self.target_name_, self.columns_, source)
+        return structs.replace(self.result_.formula, layout=layout)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file for `graftwork.load`. A failed write leaves an older file whole."""

@@ -1,23 +1,38 @@
 """What a reader needs to know beside a formula, in plain words."""
 
-from typing import TYPE_CHECKING
+import math
 
 from graftwork.core.operators import TABLE
 from graftwork.formula.expression import Apply, Category, Column, Missing
-from graftwork.formula.text import quoted
+from graftwork.formula.formula import Formula
+from graftwork.formula.text import TextPrinter, quoted
 
-if TYPE_CHECKING:
-    from graftwork.formula.formula import Formula
+MAX_LISTED = 15
 
 
-def score_names(formula: "Formula") -> list[str]:
+def score_names(formula: Formula) -> list[str]:
     """The left-hand side of each score."""
     if formula.link == "softmax":
         return [f"score({label})" for label in formula.classes]
     return [formula.table.target if formula.link == "identity" else "score"]
 
 
-def decision(formula: "Formula") -> list[str]:
+def equations(formula: Formula, width: float = math.inf) -> list[str]:
+    """As text. A sum that is wider than `width` takes a line for each term, or few."""
+    lines = []
+    for name, score in zip(score_names(formula), formula.scores, strict=True):
+        (_, first), *rest = TextPrinter().terms(score)
+        terms = [f"{sign} {term}" for sign, term in rest]
+        lines.append(f"{name} = {first}")
+        is_listed = len(" ".join([lines[-1], *terms])) > width and len(terms) <= MAX_LISTED
+        for term in terms:
+            if is_listed or len(lines[-1]) + 1 + len(term) > width:
+                lines.append(" " * min(len(name), 12))
+            lines[-1] += f" {term}"
+    return lines
+
+
+def decision(formula: Formula) -> list[str]:
     """How scores become a class."""
     if formula.link == "identity":
         return []
@@ -32,12 +47,12 @@ def decision(formula: "Formula") -> list[str]:
     return [rule, chance] if formula.link == "logistic" else [rule]
 
 
-def operator_notes(formula: "Formula") -> list[str]:
+def operator_notes(formula: Formula) -> list[str]:
     tokens = {token for score in formula.scores for token in score}
     return [op.forms.meaning for op in TABLE if op.forms.meaning and Apply(op.name) in tokens]
 
 
-def legend(formula: "Formula") -> list[str]:
+def legend(formula: Formula) -> list[str]:
     leaves = formula.inputs
     notes = {
         '(x == "a") is 1 where x is "a", otherwise 0.': Category in map(type, leaves),

@@ -12,7 +12,7 @@ from graftwork.core.operators import OPERATORS
 from graftwork.formula.expression import Apply, Category, Column, Number
 from graftwork.formula.files import write_atomically
 from graftwork.formula.formula import Formula
-from graftwork.formula.layout import ColumnSummary, Layout
+from graftwork.formula.layout import ColumnSummary, Layout, Source
 from graftwork.formula.results import SymbolicResult, TreeResult
 
 FORMAT = "graftwork-model"
@@ -21,15 +21,6 @@ VERSION = 1
 Estimator = Literal[
     "SymbolicRegressor", "SymbolicClassifier", "TreeGPRegressor", "TreeGPClassifier"
 ]
-
-
-class Source(Struct, frozen=True):
-    """The file that the command line trained on: what it takes to read another like it."""
-
-    columns: tuple[str, ...]  # all of them, in order
-    places: tuple[int, ...]  # of each in the sheet, from 0
-    first_row: int  # of the data, from 1
-    missing: tuple[str, ...] = ()  # the codes that were declared to be gaps
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -45,18 +36,8 @@ class Model(Struct, frozen=True, kw_only=True):
 
     @property
     def formula(self) -> Formula:
-        return placed(self.result.formula, self.target, self.columns, self.source)
-
-
-def placed(
-    formula: Formula, target: str, columns: tuple[ColumnSummary, ...], source: Source | None
-) -> Formula:
-    """The formula, with the layout of its table."""
-    layout = Layout(target, columns)
-    if source:
-        place = dict(zip(source.columns, source.places, strict=True))
-        layout = Layout(target, columns, tuple(place[c.name] for c in columns), source.first_row)
-    return msgspec.structs.replace(formula, layout=layout)
+        layout = Layout(self.target, self.columns, self.source)
+        return msgspec.structs.replace(self.result.formula, layout=layout)
 
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:

@@ -1,6 +1,9 @@
 """What a fit leaves behind, as plain data: all that predicting, exporting and reporting need."""
 
-from msgspec import Struct
+from typing import Self
+
+import numpy as np
+from msgspec import Struct, structs
 
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import ColumnSummary as ColumnSummary
@@ -31,6 +34,11 @@ class Candidate(Struct, frozen=True):
     # False if interval arithmetic could not rule out a pole or domain error near the data.
     proven: bool = True
 
+    def margin(self, level: float) -> float:
+        """The distance from the prediction within which this share of new rows is expected."""
+        levels = np.linspace(0, 1, len(self.residual_quantiles))
+        return float(np.interp(level, levels, self.residual_quantiles))
+
 
 class OutOfFold(Struct, frozen=True):
     """Up to 2,000 validated rows, as the search predicted them at the default size."""
@@ -51,3 +59,10 @@ class SymbolicResult(Struct, frozen=True, tag="symbolic"):
     @property
     def formula(self) -> Formula:
         return self.front[self.selected].formula
+
+    def within(self, size: int) -> Self:
+        """The same, with the largest formula of at most this size selected."""
+        sizes = [candidate.formula.size for candidate in self.front]
+        if size < sizes[0]:
+            raise ValueError(f"No formula is as small as {size}. The sizes are {sizes}.")
+        return structs.replace(self, selected=sum(each <= size for each in sizes) - 1)

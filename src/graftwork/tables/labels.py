@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from graftwork.tables.numbers import TEXT_GAPS
 
 MAX_TIDIED = 10_000  # a column with more distinct values is free text, and is only trimmed
+_WHOLE = re.compile(r"-?\d+[.,]0*")
 
 
 def read_labels(
@@ -29,17 +30,30 @@ def read_labels(
     written = distinct[np.argsort(-counts, kind="stable")].tolist()
     spelling: dict[str, str] = {}
     for label in (*known, *(unicodedata.normalize("NFC", label) for label in written)):
-        spelling.setdefault(_key(label), label)
+        is_code = _WHOLE.fullmatch(label) and label not in known  # 3.0 is 3, however it was saved
+        spelling.setdefault(_key(label), _key(label) if is_code else label)
     exact = set(known)
     tidy = {label: label if label in exact else spelling[_key(label)] for label in written}
     changed = {old: new for old, new in tidy.items() if old != new}
-    merged = {old: new for old, new in changed.items() if unicodedata.normalize("NFC", old) != new}
+    merged = {
+        old: new
+        for old, new in changed.items()
+        if unicodedata.normalize("NFC", old) != new and not _WHOLE.fullmatch(old)
+    }
     return labels.map(tidy) if changed else labels, merged
+
+
+def other_spellings(cells: pa.ChunkedArray, missing: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Each text that was not read as it stands, with its label or None for a gap."""
+    written = cells.cast(pa.string()).fill_null("").to_pandas().drop_duplicates()
+    labels = read_labels(cells, missing)[0][written.index].to_numpy(object, na_value=None)
+    pairs = zip(written, labels, strict=True)
+    return [(text, label) for text, label in pairs if text and text != label]
 
 
 def _key(label: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", label).split())
-    if re.fullmatch(r"-?\d+[.,]0*", key):
+    if _WHOLE.fullmatch(key):
         return re.split("[.,]", key)[0]
     folded = key.casefold().removesuffix(".")
     # Letter case carries meaning in short codes and formulas: Aa and aa, Co and CO, AaBb.

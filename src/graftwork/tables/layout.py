@@ -231,4 +231,4 @@ def _align(header: list[str] | None, width: int, grid: Grid) -> tuple[list[str] 
     if header is None:
         return None, replace(grid, columns=columns[:used])
     keep = [j for j in range(used) if header[j].strip() or _filled(columns[j]).any()]
-    return [header[j] for j in keep], replace(grid, columns=[columns[j] for j in keep])
+    return [header[j] for j in keep], replace(grid, columns=[columns[j] for j in keep], places=keep)

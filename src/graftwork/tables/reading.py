@@ -43,6 +43,7 @@ def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Tabl
         cells=dict(zip(names, grid.columns, strict=True)),
         header=header,
         lines=grid.lines,
+        places=[grid.first_place + place for place in grid.places or range(len(names))],
         notes=grid.notes + notes,
         separator=grid.separator,
         decimal=reader.mark or ".",

@@ -82,7 +82,7 @@ def workbook_grid(data: bytes, options: ReadOptions) -> Grid:
     grid = Grid(
         columns, np.arange(len(rows)) + sheet.start[0] + 1, np.full(len(rows), len(columns))
     )
-    grid.decimal = mark
+    grid.decimal, grid.first_place = mark, sheet.start[1]
     if options.sheet is None and (others := [name for name in names if name != sheet.name]):
         grid.notes.append(f"Read sheet {sheet.name!r}. --sheet picks another: {listing(others)}.")
     return grid

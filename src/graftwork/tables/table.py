@@ -46,6 +46,8 @@ class Grid:
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
     decimal: str | None = None  # the mark that a workbook's numbers were spelled with
+    first_place: int = 0  # the sheet's column, from 0, where the cells start
+    places: Sequence[int] = ()  # of each column from there, if some were dropped
 
     def select(self, rows: slice | np.ndarray) -> "Grid":
         """Keep a slice of the rows, or those that a mask marks."""
@@ -68,6 +70,7 @@ class Table:
     cells: dict[str, pa.ChunkedArray]
     header: list[str] | None  # as written; None if the file has none
     lines: np.ndarray  # each row's line in the file, or its row in the sheet
+    places: list[int]  # each column's position in a spreadsheet that opens the file, from 0
     notes: list[str]
     separator: str | None  # None for workbooks and Parquet
     decimal: str

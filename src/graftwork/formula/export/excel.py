@@ -9,7 +9,7 @@ from xlsxwriter.utility import xl_col_to_name
 from graftwork.core.operators import OPERATORS, Operator
 from graftwork.formula.expression import Apply, Category, Column, Input, Missing
 from graftwork.formula.formula import Formula, Label
-from graftwork.formula.printing import Printed, Printer
+from graftwork.formula.printing import Printed, Printer, number_text
 
 # Excel's limits
 MAX_LENGTH = 8192
@@ -40,6 +40,10 @@ def literal(label: Label) -> str:
     return '"' + label.replace('"', '""') + '"' if whole else "&".join(pieces)
 
 
+def _as_number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if re.fullmatch(r"[-+]?\d+([.,]\d*)?", text) else None
+
+
 class ExcelPrinter(Printer):
     language = "excel"
     max_length = 2000
@@ -55,7 +59,10 @@ class ExcelPrinter(Printer):
     ) -> None:
         super().__init__(name_step)
         self.formula, self.places, self.row, self.catch_errors = formula, places, row, catch_errors
-        self.texts = {column.name for column in formula.columns if column.labels is not None}
+        self.labels = {c.name: c.labels for c in formula.columns if c.labels is not None}
+        self.sheet = formula.table.sheet
+        codes = map(_as_number, self.sheet.missing)
+        self.gap_codes = [self.number(code) for code in codes if code is not None]
 
     def cell(self, place: int) -> str:
         if place >= MAX_COLUMNS:
@@ -68,17 +75,34 @@ class ExcelPrinter(Printer):
     def input(self, leaf: Input) -> str:
         cell = self.cell(self.places[leaf.name])
         match leaf:
-            case Category(_, "True" | "true" | "False" | "false" as label):
-                # Excel opens these as logical values, which it spells in capitals.
-                logical = f"IF(ISLOGICAL({cell}),{cell}={label.upper()},"
-                return f'IF({logical}EXACT({cell},"{label}")),1,0)'
-            case Category(_, label):
-                return f"IF(EXACT({cell},{literal(label)}),1,0)"  # = would ignore letter case
-            case Missing(name):
-                return f'IF({cell}="",1,0)' if name in self.texts else f"IF(ISNUMBER({cell}),0,1)"
+            case Category(name, label):
+                return f"IF({self._holds(name, label)},1,0)"
+            case Missing(name) if name in self.labels:
+                return f"IF({self._holds(name, None)},1,0)"
+            case Missing():
+                return f"IF({self._has_number(cell)},0,1)"
             case Column(_, float(fill)):
-                return f"IF(ISNUMBER({cell}),{cell},{self.number(fill)})"
+                return f"IF({self._has_number(cell)},{cell},{self.number(fill)})"
         return cell
+
+    def _has_number(self, cell: str) -> str:
+        tests = "".join(f",{cell}<>{code}" for code in self.gap_codes)
+        return f"AND(ISNUMBER({cell}){tests})" if tests else f"ISNUMBER({cell})"
+
+    def _holds(self, name: str, label: str | None) -> str:
+        """Whether the cell holds the label or a gap, as typed or as Excel converts it."""
+        cell, others = self.cell(self.places[name]), set(self.labels[name]) - {label}
+        written = [s.written for s in self.sheet.spellings if (s.column, s.label) == (name, label)]
+        tests = [
+            f"EXACT({cell},{literal(text)})" for text in [label or "", *written]
+        ]  # = folds case
+        if label in ("True", "true", "False", "false") and label.upper() not in others:
+            tests.append(f"AND(ISLOGICAL({cell}),{cell}={label.upper()})")
+        elif label and (value := _as_number(label)) is not None:
+            is_plain = label == number_text(value) and value.is_integer()
+            if not is_plain and value not in map(_as_number, others):
+                tests.append(f"AND(ISNUMBER({cell}),{cell}={self.number(value)})")
+        return f"OR({','.join(tests)})" if len(tests) > 1 else tests[0]
 
     def form(self, operator: Operator, operands: Sequence[Printed]) -> str:
         form = operator.forms.excel
@@ -92,8 +116,8 @@ class ExcelPrinter(Printer):
             raise TooLargeError(_TOO_LARGE)
         return printed
 
-    def needed_numbers(self) -> tuple[list[str], int]:
-        """Calls of COUNT, and what they add up to if no number that the formula needs is absent."""
+    def unless_absent(self, text: str) -> str:
+        """Excel would take an empty cell for 0, and give a wrong number without a sign."""
         needed = [leaf for leaf in self.formula.inputs if leaf == Column(leaf.name)]
         places = sorted(self.places[leaf.name] for leaf in needed)
         ranges = []
@@ -102,12 +126,8 @@ class ExcelPrinter(Printer):
             ranges.append(":".join(map(self.cell, sorted({run[0], run[-1]}))))
         starts = range(0, len(ranges), MAX_ARGUMENTS)
         counts = [f"COUNT({','.join(ranges[start : start + MAX_ARGUMENTS])})" for start in starts]
-        return counts, len(places)
-
-
-def unless_absent(text: str, counts: Sequence[str], total: int) -> str:
-    """Excel would take an empty cell for 0, and give a wrong number without a sign."""
-    return f"IF({'+'.join(counts)}<{total},NA(),{text})" if total else text
+        coded = "".join(f"-COUNTIF({span},{code})" for span in ranges for code in self.gap_codes)
+        return f"IF({'+'.join(counts)}{coded}<{len(places)},NA(),{text})" if places else text
 
 
 def label_of(formula: Formula, scores: Sequence[str]) -> str:
@@ -130,10 +150,10 @@ def probability_of(formula: Formula, scores: Sequence[str], k: int) -> str:
 
 def sheet_places(formula: Formula, columns: Sequence[str] | None = None) -> dict[str, int]:
     """The sheet's column, from 0, for each one that the formula reads."""
-    layout = formula.table
-    names = [column.name for column in layout.columns] if columns is None else list(columns)
-    places = layout.places if layout.places and columns is None else range(len(names))
-    found = dict(zip(names, places, strict=True))
+    sheet = formula.table.sheet
+    found = dict(zip(sheet.columns, sheet.places, strict=True))
+    if columns is not None:
+        found = {name: place for place, name in enumerate(columns)}
     if absent := [name for name in formula.variables if name not in found]:
         raise ValueError(f"columns lacks {absent[0]!r}, which the formula needs.")
     return {column.name: found[column.name] for column in formula.columns}
@@ -141,7 +161,7 @@ def sheet_places(formula: Formula, columns: Sequence[str] | None = None) -> dict
 
 def cell_key(formula: Formula) -> dict[str, str]:
     """The cell that `to_excel` reads for each column, by default."""
-    row = formula.table.first_row
+    row = formula.table.sheet.first_row
     return {name: f"{xl_col_to_name(at)}{row}" for name, at in sheet_places(formula).items()}
 
 
@@ -151,7 +171,7 @@ def to_excel(
     row: int | None = None,
     probability: Label | None = None,
 ) -> str:
-    places, at = sheet_places(formula, columns), str(row or formula.table.first_row)
+    places, at = sheet_places(formula, columns), str(row or formula.table.sheet.first_row)
     try:
         return _one_cell(ExcelPrinter(formula, places, at), probability)
     except TooLargeError:
@@ -173,7 +193,7 @@ def _one_cell(printer: ExcelPrinter, probability: Label | None) -> str:
         raise ValueError(f"There is no class {probability!r}. They are: {', '.join(labels)}.")
     else:
         text = probability_of(formula, scores, labels.index(str(probability)))
-    text = "=" + unless_absent(text, *printer.needed_numbers())
+    text = "=" + printer.unless_absent(text)
     if len(text) > MAX_LENGTH or _nesting(text) > MAX_NESTING:
         raise TooLargeError(_TOO_LARGE)
     return text

@@ -10,8 +10,7 @@ from graftwork.formula.evaluation import Cells, label_text
 from graftwork.formula.export import excel
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import ColumnSummary
-from graftwork.formula.legend import legend, score_names
-from graftwork.formula.text import to_text
+from graftwork.formula.legend import equations, legend, score_names
 
 MAX_ROWS = 1_048_575
 MAX_TEXT = 32_767
@@ -85,8 +84,7 @@ def _computed_columns(formula: Formula) -> list[tuple[str, str]]:
     printer: excel.ExcelPrinter = excel.ExcelPrinter(
         formula, places, _ROW, lambda index: printer.cell(first_score + n_scores + index)
     )
-    needed = printer.needed_numbers()
-    scores = [excel.unless_absent(printer.print(score).text, *needed) for score in formula.scores]
+    scores = [printer.unless_absent(printer.print(score).text) for score in formula.scores]
     steps = [(f"step {number}", step.text) for number, step in enumerate(printer.steps, 1)]
     title = f"predicted {formula.table.target}"
     if formula.link == "identity":
@@ -121,7 +119,6 @@ def _stored_values(formula: Formula, cells: Cells) -> list[list[Any]]:
 
 
 def _describe(book: Any, formula: Formula) -> None:
-    pairs = zip(score_names(formula), formula.scores, strict=True)
     ranges = [
         f"{column.name}: " + ", ".join(column.labels or [f"{column.low:g} to {column.high:g}"])
         for column in formula.columns
@@ -133,7 +130,7 @@ def _describe(book: Any, formula: Formula) -> None:
             "copy the last row down, with any grey helper columns.",
             "#N/A means that a number which the formula needs is missing.",
         ],
-        "Formula": [*(f"{name} = {to_text(score)}" for name, score in pairs), *legend(formula)],
+        "Formula": [*equations(formula), *legend(formula)],
         "Values seen in training (beyond them, the formula is untested)": ranges,
     }
     sheet, row = book.add_worksheet("About"), 0
