@@ -44,7 +44,7 @@ def fit(
     saving.check_folder(out, overwrite, [file, test])
 
     from graftwork.cli import summary
-    from graftwork.cli.holdout import TestFile
+    from graftwork.cli.scoring import TestFile
     from graftwork.cli.training import roles_of, source_of, train
     from graftwork.tables import ReadOptions, prepare, read_table
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from graftwork.cli.holdout import TestScore
+from graftwork.cli.scoring import TestScore
 from graftwork.cli.terminal import aligned
 from graftwork.cli.training import Trained
 from graftwork.formula.formula import Formula

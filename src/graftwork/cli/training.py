@@ -14,11 +14,11 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import graftwork
 from graftwork.cli.options import Columns, Search, Tree
+from graftwork.cli.splitting import ForwardSplit, validation_rows
 from graftwork.cli.terminal import progress_bar
 from graftwork.estimators import checks
 from graftwork.formula.layout import Source, Spelling
 from graftwork.search.progress import Callback, Progress
-from graftwork.search.splits import hold_out
 from graftwork.tables import Dataset, Roles, Table
 from graftwork.tables.labels import other_spellings
 
@@ -45,6 +45,7 @@ class _Plan(NamedTuple):
     arguments: dict[str, Any]  # for `fit`
     validation: str
     held_out: np.ndarray | None = None
+    baselines: dict[str, float] | None = None
 
 
 def roles_of(columns: Columns, table: Table) -> Roles:
@@ -95,17 +96,8 @@ def train(data: Dataset, search: Search, tree: Tree) -> Trained:
             if not hasattr(model, "result_"):
                 raise
             interrupted = True
-    return Trained(model, plan.validation, plan.held_out, _baselines(data, plan), interrupted)
-
-
-def _baselines(data: Dataset, plan: _Plan) -> dict[str, float]:
-    """The default search scores its own. Tree GP gets the constant guess, on the same rows."""
-    if plan.held_out is None:
-        return getattr(plan.model.result_, "baseline_scores", {})
-    guess = DummyClassifier() if data.task == "classification" else DummyRegressor()
-    guess.fit(plan.rows, data.y[plan.rows], plan.arguments["sample_weight"])
-    enough = len(plan.held_out) > 1
-    return {"mean": float(guess.score(plan.held_out, data.y[plan.held_out]))} if enough else {}
+    baselines = plan.baselines or getattr(model.result_, "baseline_scores", {})
+    return Trained(model, plan.validation, plan.held_out, baselines, interrupted)
 
 
 @contextmanager
@@ -150,28 +142,6 @@ def _terms_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | 
     return _Plan(model, rows, {k: v[rows] for k, v in sides.items() if v is not None}, validation)
 
 
-class ForwardSplit:
-    """Each fold is fitted on all earlier rows. Equal times are never parted; `times` are sorted."""
-
-    def __init__(self, times: np.ndarray, folds: int) -> None:
-        starts = np.flatnonzero(np.diff(times)) + 1
-        starts = starts[starts >= 2]
-        if not len(starts):
-            raise ValueError("--time: too few different times to validate on later rows.")
-        even = np.arange(1, folds + 1) * len(times) / (folds + 1)
-        nearest = [starts[np.abs(starts - cut).argmin()] for cut in even]
-        self.cuts = [*np.unique(nearest), len(times)]
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return len(self.cuts) - 1
-
-    def split(
-        self, X: Any = None, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for start, end in zip(self.cuts, self.cuts[1:], strict=False):
-            yield np.arange(start), np.arange(start, end)
-
-
 def _tree_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | None) -> _Plan:
     if search.folds is not None:
         raise ValueError("--folds does not apply to tree GP, which has --validation-fraction.")
@@ -189,37 +159,31 @@ def _tree_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | N
     model = kind(**settings, callback=callback)
 
     weights = np.ones(len(data.y)) if data.weights is None else data.weights
-    rows, held, arguments, validation = np.flatnonzero(weights), None, {}, "without validation"
-    if model.validate not in (0, "none"):
-        share = checks.real("validation_fraction", model.validation_fraction, 0, 1, ends=False)
-        is_held, validation = _held_out(data, rows, share, checks.seed(search.seed))
-        rows, held = rows[~is_held], rows[is_held]
-        arguments = {"X_val": data.X.iloc[held], "y_val": data.y[held]}
-    balance = compute_sample_weight("balanced", data.y[rows]) if search.balance else 1.0
-    return _Plan(
-        model, rows, arguments | {"sample_weight": weights[rows] * balance}, validation, held
-    )
-
-
-def _held_out(data: Dataset, rows: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, str]:
-    """Which of the `rows` tree GP validates on."""
-    rng = np.random.default_rng(seed)
-    if data.time is not None:
-        times = data.time[rows]
-        held = times > np.quantile(times, 1 - share, method="lower")
-        held = held if held.any() else times == times.max()
-        how = "on the latest {:,} rows"
-    elif data.groups is not None:
-        groups = np.unique(data.groups[rows])
-        held = np.isin(data.groups[rows], groups[hold_out(np.zeros(len(groups)), share, rng)[1]])
-        how = "on {:,} rows in whole groups"
+    if search.balance:
+        weights = weights * compute_sample_weight("balanced", data.y)
+    rows = np.flatnonzero(weights)
+    if model.validate in (0, "none"):
+        return _Plan(model, rows, {"sample_weight": weights[rows]}, "without validation")
+    share = checks.real("validation_fraction", model.validation_fraction, 0, 1, ends=False)
+    is_held, how = validation_rows(data, rows, share, checks.seed(search.seed))
+    kept, held = rows[~is_held], rows[is_held]
+    if data.time is None and data.groups is None:  # the estimator draws the same rows itself
+        arguments = {"sample_weight": weights[rows]}
     else:
-        strata = data.y[rows] if data.task == "classification" else np.zeros(len(rows))
-        held = np.isin(np.arange(len(rows)), hold_out(strata, share, rng)[1])
-        how = "on {:,} random rows"
-    if not held.any() or (~held).sum() < 2:
+        numbers = data.X.select_dtypes(float).isna().to_numpy()
+        held = held[~numbers[held][:, ~numbers[kept].any(axis=0)].any(axis=1)]  # no fill is known
+        rows = kept
+        arguments = {"sample_weight": weights[kept], "X_val": data.X.iloc[held]}
+        arguments["y_val"] = data.y[held]
+    if not len(held) or len(kept) < 2:
         raise ValueError("There are too few rows, groups or times to hold any out for validation.")
-    return held, how.format(held.sum())
+
+    # Tree GP has no baseline of its own.
+    guess = (DummyClassifier if is_classes else DummyRegressor)()
+    guess.fit(kept, data.y[kept], weights[kept])
+    scoring = None if "X_val" in arguments else weights[held]
+    baselines = {"mean": float(guess.score(held, data.y[held], scoring))} if len(held) > 1 else {}
+    return _Plan(model, rows, arguments, how.format(len(held)), held, baselines)
 
 
 def _stopping(seconds: float, callback: Callback | None) -> Callable[[Progress], bool]:

@@ -93,9 +93,8 @@ class ExcelPrinter(Printer):
         """Whether the cell holds the label or a gap, as typed or as Excel converts it."""
         cell, others = self.cell(self.places[name]), set(self.labels[name]) - {label}
         written = [s.written for s in self.sheet.spellings if (s.column, s.label) == (name, label)]
-        tests = [
-            f"EXACT({cell},{literal(text)})" for text in [label or "", *written]
-        ]  # = folds case
+        # EXACT, since = ignores letter case.
+        tests = [f"EXACT({cell},{literal(text)})" for text in [label or "", *written]]
         if label in ("True", "true", "False", "false") and label.upper() not in others:
             tests.append(f"AND(ISLOGICAL({cell}),{cell}={label.upper()})")
         elif label and (value := _as_number(label)) is not None:
