@@ -28,11 +28,13 @@ class Evaluator:
         loss: Loss = RMSE,
         workers: Workers | None = None,
         memory_budget: int = MEMORY_BUDGET,
+        resident: bool = True,
     ) -> None:
+        """Unless `resident`, no output is kept, and `rows` may be exchanged between calls."""
         self.store, self.rows, self.loss = store, rows, loss
         self.workers, self.memory_budget = workers or Workers(), memory_budget
         self.node_rows = 0  # the work really done, for those who count it
-        self._capacity, self._may_reside = 0, True
+        self._capacity, self._may_reside = 0, resident
         self._subset: Evaluator | None = None
 
     def errors(self, roots: np.ndarray) -> np.ndarray:
@@ -51,8 +53,8 @@ class Evaluator:
         """Each tree's loss on some of the rows. No other row is evaluated."""
         rows = self.rows.take(positions)
         if self._subset is None:
-            self._subset = Evaluator(self.store, rows, self.loss, self.workers, self.memory_budget)
-            self._subset._may_reside = False  # its rows change with every call
+            settings = self.loss, self.workers, self.memory_budget
+            self._subset = Evaluator(self.store, rows, *settings, resident=False)
         self._subset.rows, self._subset.node_rows = rows, 0
         errors = self.loss.finish(self._subset.sums(roots, self.loss), rows)
         self.node_rows += self._subset.node_rows
@@ -64,8 +66,10 @@ class Evaluator:
 
     def outputs(self, roots: np.ndarray) -> np.ndarray:
         """A row of values for each tree."""
-        results = self._run(roots, OUTPUTS, aligned(len(roots), self.rows.width))
-        return results[:, : self.rows.count]
+        return self.padded_outputs(roots)[:, : self.rows.count]
+
+    def padded_outputs(self, roots: np.ndarray) -> np.ndarray:
+        return self._run(roots, OUTPUTS, aligned(len(roots), self.rows.width))
 
     def _follow_store(self) -> None:
         """Start the records afresh when the store has grown."""

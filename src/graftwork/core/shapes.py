@@ -1,0 +1,126 @@
+"""Building blocks for terms, with first constants that suit the values they will meet."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graftwork.core import streams, tape
+from graftwork.core.jit import helper
+from graftwork.core.operators import ARITIES, CODES, TABLE
+from graftwork.core.store import Arrays, constant, join, wide
+
+ADD, SUB, MUL, DIV, SQUARE, EXP, POW = (
+    wide(CODES[name]) for name in ("add", "sub", "mul", "div", "square", "exp", "pow")
+)
+# A term's weight does the work of a scale, or a shift, inside these.
+_SCALE_FREE = np.array([operator.name in ("sqrt", "square", "abs", "log") for operator in TABLE])
+_SHIFT_FREE = np.array([operator.name == "exp" for operator in TABLE])
+_ONE_SIDED = np.array([operator.name in ("sqrt", "log", "pow", "div") for operator in TABLE])
+_EXPONENTS = np.array([-2.0, -1.0, -0.5, 0.3, 0.7, 1.5, 3.0])
+
+
+class Bench(NamedTuple):
+    """What it takes to look at a tree while building on it."""
+
+    store: Arrays
+    stream: np.ndarray
+    allowed: np.ndarray  # by code
+    functions: np.ndarray  # the allowed codes other than add, sub and mul
+    probe: np.ndarray  # the columns, on a few rows
+    box: np.ndarray
+    tape: tape.Tape
+    values: np.ndarray
+    bounds: np.ndarray
+
+
+@helper
+def look_at(bench: Bench, node: int) -> tuple[float, float, float]:
+    """The tree's mean and mean deviation on the probe rows, and its value on a random one."""
+    length = wide(bench.store.nodes[node].size)
+    if length > len(bench.values):
+        return np.nan, np.nan, np.nan
+    tape.write(bench.store.nodes, node, length - 1, bench.tape)
+    tape.forward(bench.tape, length, bench.probe, wide(0), bench.values)
+    outputs, total, deviation = bench.values[length - 1], 0.0, 0.0
+    for value in outputs:
+        total += value
+    mean = total / len(outputs)
+    for value in outputs:
+        deviation += abs(value - mean)
+    sample = outputs[streams.below(bench.stream, len(outputs))]
+    return mean, deviation / len(outputs) if deviation else 1.0, sample
+
+
+@helper
+def range_of(bench: Bench, node: int) -> tuple[float, float]:
+    length = wide(bench.store.nodes[node].size)
+    if length > len(bench.bounds):
+        return np.nan, np.nan
+    tape.write(bench.store.nodes, node, length - 1, bench.tape)
+    tape.bound(bench.tape, length, bench.box, bench.bounds)
+    return bench.bounds[length - 1, 0], bench.bounds[length - 1, 1]
+
+
+@helper
+def between(stream: np.ndarray, low: float, high: float) -> float:
+    """Uniform in the logarithm."""
+    return low * (high / low) ** streams.uniform(stream)
+
+
+@helper
+def sign(stream: np.ndarray) -> float:
+    return 1.0 if streams.uniform(stream) < 0.5 else -1.0
+
+
+@helper
+def shifted(store: Arrays, node: int, by: float) -> int:
+    return join(store, SUB, node, constant(store, by))
+
+
+@helper
+def scaled(store: Arrays, node: int, by: float) -> int:
+    return join(store, MUL, constant(store, by), node)
+
+
+@helper
+def weighted_like(bench: Bench, node: int, other: int) -> int:
+    """`node` times a constant, to vary about as much as `other`."""
+    ratio = look_at(bench, other)[1] / look_at(bench, node)[1]
+    return scaled(bench.store, node, sign(bench.stream) * between(bench.stream, 0.2, 1.5) * ratio)
+
+
+@helper
+def bend(bench: Bench, node: int) -> int:
+    """A function of the tree, placed and scaled so that it bends where the data are."""
+    store, stream = bench.store, bench.stream
+    mean, spread, sample = look_at(bench, node)
+    centre = sample + (mean - sample) * 0.5 * streams.uniform(stream)
+    choice = streams.below(stream, len(bench.functions) + 2)
+    if choice >= len(bench.functions):
+        return shifted(store, node, centre)
+    op, plain = bench.functions[choice], streams.uniform(stream) < 0.5
+
+    if _ONE_SIDED[op]:
+        low = range_of(bench, node)[0]
+        if not plain or low < 0.0:
+            node = shifted(store, node, low - spread * between(stream, 0.03, 3.0))
+        if op == DIV:
+            return join(store, op, constant(store, 1.0), node)
+        exponent = _EXPONENTS[streams.below(stream, len(_EXPONENTS))]
+        return join(store, op, node, constant(store, exponent) if op == POW else node)
+    if ARITIES[op] == 2:
+        return join(store, op, node, constant(store, centre))
+    if _SCALE_FREE[op]:
+        node = node if plain else shifted(store, node, centre)
+        return join(store, op, node, node)
+
+    steepness = between(stream, 0.2, 2.0) / spread
+    if op == EXP and not plain and bench.allowed[SQUARE]:  # a bell
+        node = shifted(store, node, centre)
+        node, steepness = join(store, SQUARE, node, node), -0.5 * steepness**2
+    elif _SHIFT_FREE[op]:
+        steepness *= 0.5 * sign(stream)
+    elif streams.uniform(stream) < 0.7:
+        node = shifted(store, node, centre)
+    node = scaled(store, node, steepness)
+    return join(store, op, node, node)

@@ -1,0 +1,154 @@
+"""Trees written out flat, for the work that sharing would get in the way of: slopes and bounds.
+
+Each constant has its own place on a tape, so it can be fitted without touching the store.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graftwork.core.intervals import UNDEFINED
+from graftwork.core.jit import helper, inline, kernel, switch
+from graftwork.core.operators import ARITIES, TABLE, Operator, apply_operator
+from graftwork.core.rows import aligned
+from graftwork.core.store import CONSTANT, VARIABLE, Store, wide
+
+BLOCK_ROWS = 128
+
+
+def _chain_rule(operator: Operator) -> Any:
+    slopes = inline(operator.slopes, f"{operator.name}_slopes")
+
+    def chain(values: np.ndarray, adjoints: np.ndarray, at: int, left: int, side: int) -> None:
+        a, b, value, outer = values[left], values[at - 1], values[at], adjoints[at]
+        inner = adjoints[at - 1 if side else left]
+        for row in range(len(inner)):
+            by_a, by_b = slopes(a[row], b[row], value[row])
+            inner[row] = outer[row] * (by_b if side else by_a)
+
+    return helper(chain, f"{operator.name}_chain")
+
+
+_pass_slope = switch([_chain_rule(operator) for operator in TABLE])
+_apply_bounds = switch([helper(operator.bounds, f"{operator.name}_bounds") for operator in TABLE])
+
+
+class Tape(NamedTuple):
+    """Trees in postfix, one after another. An operator's last operand is the step before it."""
+
+    ops: np.ndarray
+    values: np.ndarray  # a constant's value, or a variable's index
+    lefts: np.ndarray  # where an operator's first operand ends
+    ends: np.ndarray  # where each tree's root is
+
+    @staticmethod
+    def blank(length: int, ends: np.ndarray) -> "Tape":
+        return Tape(np.empty(length, np.int64), np.empty(length), np.empty(length, np.int64), ends)
+
+    @staticmethod
+    def of(store: Store, roots: np.ndarray) -> "Tape":
+        ends = store.sizes[roots].cumsum(dtype=np.int64) - 1
+        tape = Tape.blank(ends[-1] + 1 if len(ends) else 0, ends)
+        _write_all(store.nodes, roots, tape)
+        return tape
+
+    def steps(self) -> np.ndarray:
+        return np.column_stack([self.ops, self.values])
+
+    def outputs(self, columns: np.ndarray, n_slopes: int = 0) -> np.ndarray:
+        """A row for each tree and then, if asked for all of them, the slope by each constant."""
+        length, width = len(self.ops), min(BLOCK_ROWS, columns.shape[1])
+        results = np.empty((len(self.ends) + n_slopes, columns.shape[1]))
+        scratch = aligned(2 * length, width)
+        _run(self, columns, scratch[:length], scratch[length:], results)
+        return results
+
+    def bounds(self, box: np.ndarray) -> np.ndarray:
+        """(low, high) of each tree while variable `i` stays in `box[i]`; NaN if it may fail."""
+        bounds = np.empty((len(self.ops), 2))
+        bound(self, len(self.ops), box, bounds)
+        return bounds[self.ends]
+
+
+@helper
+def write(nodes: np.ndarray, root: int, end: int, tape: Tape) -> None:
+    """Write a tree so that its root falls on `end`. Until its turn, a step holds its node."""
+    tape.lefts[end] = root
+    for at in range(end, end - nodes[root].size, -1):
+        node = nodes[tape.lefts[at]]
+        tape.ops[at], tape.values[at] = node.op, node.value if node.op < 0 else 0.0
+        if node.op >= 0:
+            left = at - 1 - (ARITIES[node.op] - 1) * nodes[node.right].size
+            tape.lefts[at - 1], tape.lefts[left], tape.lefts[at] = node.right, node.left, left
+
+
+@kernel
+def _write_all(nodes: np.ndarray, roots: np.ndarray, tape: Tape) -> None:
+    for tree in range(len(roots)):
+        write(nodes, wide(roots[tree]), tape.ends[tree], tape)
+
+
+@helper
+def forward(tape: Tape, length: int, columns: np.ndarray, start: int, values: np.ndarray) -> None:
+    """Fill a row of `values` for each step, from the block of rows that begins at `start`."""
+    for at in range(length):
+        op, out = tape.ops[at], values[at]
+        if op == VARIABLE:
+            column = columns[int(tape.values[at]), start:]
+            for row in range(len(out)):
+                out[row] = column[row]
+        elif op == CONSTANT:
+            value = tape.values[at]
+            for row in range(len(out)):
+                out[row] = value
+        else:
+            apply_operator(op, (out, values[tape.lefts[at]], values[at - 1]))
+
+
+@inline
+def _copy(source: np.ndarray, destination: np.ndarray) -> None:
+    for row in range(len(source)):
+        destination[row] = source[row]
+
+
+@kernel
+def _run(
+    tape: Tape, columns: np.ndarray, values: np.ndarray, adjoints: np.ndarray, results: np.ndarray
+) -> None:
+    n_trees, block, n_rows = len(tape.ends), values.shape[1], columns.shape[1]
+    for nominal in range(0, n_rows, block):
+        start = min(nominal, n_rows - block)  # the last block overlaps, and so is whole too
+        forward(tape, len(tape.ops), columns, start, values)
+        for tree in range(n_trees):
+            _copy(values[tape.ends[tree]], results[tree, start:])
+            seed = adjoints[tape.ends[tree]]
+            for row in range(block):
+                seed[row] = 1.0
+        slope = len(results)
+        for at in range(len(tape.ops) - 1, -1, -1):
+            op, left = tape.ops[at], tape.lefts[at]
+            if slope == n_trees:
+                break
+            if op == CONSTANT:
+                slope -= 1
+                _copy(adjoints[at], results[slope, start:])
+            elif op != VARIABLE:
+                for side in range(ARITIES[op]):
+                    if tape.ops[at - 1 if side else left] != VARIABLE:
+                        _pass_slope(op, (values, adjoints, at, left, side))
+
+
+@kernel
+def bound(tape: Tape, length: int, box: np.ndarray, bounds: np.ndarray) -> None:
+    for at in range(length):
+        op, value, left = tape.ops[at], tape.values[at], tape.lefts[at]
+        if op == VARIABLE:
+            low, high = box[int(value), 0], box[int(value), 1]
+        elif op == CONSTANT:
+            low = high = value
+        elif np.isnan(bounds[left, 0] + bounds[at - 1, 0]):
+            low, high = UNDEFINED
+        else:
+            a, b = (bounds[left, 0], bounds[left, 1]), (bounds[at - 1, 0], bounds[at - 1, 1])
+            low, high = _apply_bounds(op, (a, b))
+        bounds[at, 0], bounds[at, 1] = (low, high) if high - low < np.inf else UNDEFINED

@@ -1,0 +1,169 @@
+"""Algebraic simplification: like terms and powers are merged, and scales are pulled outwards.
+
+Values change by rounding only, wherever the original was defined.
+"""
+
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from graftwork.formula.evaluation import constant_value
+from graftwork.formula.expression import Apply, Expression, Input, Number, call, fold, number
+
+Product = tuple[tuple[Expression, float], ...]  # factors and their exponents
+
+
+@dataclass
+class Linear:
+    """constant + sum of coefficient * product"""
+
+    constant: float = 0.0
+    terms: dict[Product, float] = field(default_factory=dict)
+
+    @staticmethod
+    def of(factor: Expression, coefficient: float = 1.0, constant: float = 0.0) -> "Linear":
+        return Linear(constant, {((factor, 1.0),): coefficient})
+
+    @property
+    def lead(self) -> float:
+        return next(iter(self.terms.values()))
+
+    def add(self, other: "Linear", times: float = 1.0) -> "Linear":
+        """In place, so that a long sum takes linear time."""
+        self.constant += times * other.constant
+        for product, coefficient in other.terms.items():
+            self.terms[product] = self.terms.get(product, 0.0) + times * coefficient
+            if not self.terms[product]:
+                del self.terms[product]
+        return self
+
+    def over(self, divisor: float) -> "Linear":
+        terms = {product: value / divisor for product, value in self.terms.items()}
+        return Linear(self.constant / divisor, terms)
+
+
+def chain(operator: str, operands: Iterable[Expression]) -> Expression:
+    first, *rest = operands
+    return (*first, *(token for operand in rest for token in (*operand, Apply(operator))))
+
+
+def signed_sum(terms: Iterable[tuple[bool, Expression]]) -> Expression:
+    """Terms, each with whether it is subtracted. One that is not comes first, if there is one."""
+    terms = list(terms)
+    negative, first = terms.pop(next((i for i, term in enumerate(terms) if not term[0]), 0))
+    if negative and isinstance(first[0], Number) and _is_product(first):
+        first = (Number(-first[0].value), *first[1:])
+    elif negative:
+        first = call("neg", first)
+    return (*first, *(t for minus, term in terms for t in (*term, Apply("sub" if minus else "add"))))
+
+
+def _is_product(expression: Expression) -> bool:
+    """Whether the first leaf multiplies the whole."""
+    return fold(expression, lambda _: True, lambda name, parts: parts[0] and name in ("mul", "div"))
+
+
+def _order(factor: tuple[Expression, float]) -> tuple[int, str]:
+    return len(factor[0]), str([token for token in factor[0] if not isinstance(token, Number)])
+
+
+class Algebra:
+    """Writes powers with `operators` only, where products can stand in."""
+
+    def __init__(self, operators: Collection[str]) -> None:
+        self.operators = operators
+
+    def linear(self, expression: Expression, scales: dict[Input, float] | None = None) -> Linear:
+        """The expression as a sum. Each input in `scales` is first divided by its scale."""
+
+        def leaf(token: Number | Input) -> Linear:
+            if isinstance(token, Number):
+                return Linear(token.value)
+            return Linear.of((token,), 1 / (scales or {}).get(token, 1.0))
+
+        return fold(expression, leaf, self._apply)
+
+    def signed_terms(self, linear: Linear) -> list[tuple[bool, Expression]]:
+        return [(value < 0, self._term(abs(value), p)) for p, value in linear.terms.items()]
+
+    def write(self, linear: Linear) -> Expression:
+        if not linear.terms:
+            return number(linear.constant)
+        if linear.constant and abs(linear.lead) != 1:  # k*(x - c) shows where a function bends
+            return call("mul", number(linear.lead), self.write(linear.over(linear.lead)))
+        constant = [(linear.constant < 0, number(abs(linear.constant)))] if linear.constant else []
+        return signed_sum(self.signed_terms(linear) + constant)
+
+    def _term(self, coefficient: float, product: Product) -> Expression:
+        divides = "div" in self.operators
+        above = [self._power(f, power) for f, power in product if power > 0 or not divides]
+        below = [self._power(f, -power) for f, power in product if power < 0 and divides]
+        if coefficient != 1 or not above:
+            above.insert(0, number(coefficient))
+        top = chain("mul", above)
+        return call("div", top, chain("mul", below)) if below else top
+
+    def _power(self, base: Expression, power: float) -> Expression:
+        if power == 1:
+            return base
+        for name, special in (("square", 2), ("sqrt", 0.5)):
+            if power == special and name in self.operators:
+                return call(name, base)
+        if "pow" in self.operators or power < 1:
+            return call("pow", base, number(power))
+        return call("mul", base, self._power(base, power - 1))
+
+    def _product(self, linear: Linear) -> tuple[float, Product]:
+        if not linear.terms:
+            return linear.constant, ()
+        if len(linear.terms) == 1 and not linear.constant:
+            return linear.lead, next(iter(linear.terms))
+        return linear.lead, ((self.write(linear.over(linear.lead)), 1.0),)
+
+    def _multiply(self, a: Linear, b: Linear, power: float) -> Linear:
+        """a * b^power, for a whole power."""
+        if not b.terms:
+            return Linear().add(a, b.constant**power)
+        if not a.terms and power == 1:
+            return Linear().add(b, a.constant)
+        (a_scale, a_factors), (b_scale, b_factors) = self._product(a), self._product(b)
+        powers = dict(a_factors)
+        for factor, own in b_factors:
+            powers[factor] = powers.get(factor, 0.0) + own * power
+        product = tuple(sorted((item for item in powers.items() if item[1]), key=_order))
+        scale = a_scale * b_scale**power
+        return Linear(0.0, {product: scale}) if product and scale else Linear(scale)
+
+    def _apply(self, name: str, operands: list[Linear]) -> Linear:
+        a, b = operands[0], operands[-1]
+        if name in ("add", "sub"):
+            return a.add(b, 1.0 if name == "add" else -1.0)
+        if name in ("mul", "div"):
+            return self._multiply(a, b, 1.0 if name == "mul" else -1.0)
+        if name == "neg":
+            return a.over(-1.0)
+        if not a.terms and not b.terms:
+            return Linear(constant_value(call(name, *map(self.write, operands))))
+        if name in ("min", "max"):
+            a, b = (a, b) if a.terms else (b, a)
+            scale, shift = abs(a.lead), Linear(a.constant)
+            pair = (self.write(side.add(shift, -1.0).over(scale)) for side in (a, b))
+            return Linear.of(call(name, *pair), scale, shift.constant)
+        power = {"square": 2.0, "sqrt": 0.5}.get(name)
+        if name == "pow" and not b.terms:
+            power = b.constant
+        if power is not None and power.is_integer():
+            return self._multiply(Linear(1.0), a, power)
+        if name == "pow" and not a.terms and a.constant > 0 and "exp" in self.operators:
+            return self._apply("exp", [Linear().add(b, math.log(a.constant))])
+        if power is not None or name in ("log", "abs"):
+            scale = abs(a.lead)
+            inner = self.write(a.over(a.lead if name == "abs" else scale))
+            if power is not None:
+                return Linear(0.0, {((inner, power),): scale**power})
+            if name == "log":
+                return Linear.of(call(name, inner), 1.0, math.log(scale))
+            return Linear.of(call(name, inner), scale)
+        if name == "exp" and abs(a.constant) < 30:  # a larger factor would hide the term's size
+            return Linear.of(call(name, self.write(Linear(0.0, a.terms))), math.exp(a.constant))
+        return Linear.of(call(name, *map(self.write, operands)))

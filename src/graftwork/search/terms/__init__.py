@@ -1,0 +1,1 @@
+"""The default search: a weighted sum of evolved terms, validated as a whole on folds."""

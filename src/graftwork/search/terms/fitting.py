@@ -1,0 +1,124 @@
+"""Fitting the weights of terms by ridge regression, and their inner constants by Gauss-Newton."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from graftwork.core.moments import standardise
+from graftwork.core.store import CONSTANT
+from graftwork.core.tape import Tape
+from graftwork.search.terms.objectives import Objective
+
+JITTER = 1e-13  # keeps equal terms from making a system singular
+
+
+class Sum(NamedTuple):
+    """intercept + weights . terms"""
+
+    tape: Tape
+    weights: np.ndarray
+    intercept: float
+
+    def scores(self, columns: np.ndarray) -> np.ndarray:
+        return self.intercept + self.weights @ self.tape.outputs(columns)
+
+
+class Fit(NamedTuple):
+    model: Sum
+    outputs: np.ndarray  # of the terms
+    amplitudes: np.ndarray
+    scores: np.ndarray
+    loss: float
+    penalised: float
+
+
+def solve(gram: np.ndarray, ridge: np.ndarray, right: np.ndarray) -> np.ndarray:
+    if not len(gram):
+        return right
+    _, solution, failed = dposv(gram + np.diag(ridge + JITTER), right)
+    return np.zeros_like(right) if failed else solution
+
+
+@dataclass
+class Fitter:
+    """Minimises loss + ridge * sum((weight * amplitude)^2).
+
+    A term's amplitude is how far it can range over the box. So the ridge falls hardest on terms
+    that could run away just outside the data.
+    """
+
+    columns: np.ndarray
+    box: np.ndarray
+    objective: Objective
+    ridge: float
+    needs_proof: bool
+
+    def amplitudes(self, tape: Tape, outputs: np.ndarray) -> np.ndarray:
+        if not self.needs_proof:
+            return np.ptp(outputs, axis=1)
+        bounds = tape.bounds(self.box)
+        return bounds[:, 1] - bounds[:, 0]
+
+    def measured(self, model: Sum, outputs: np.ndarray, amplitudes: np.ndarray) -> Fit:
+        scores = model.intercept + model.weights @ outputs
+        loss, reach = self.objective.loss(scores), model.weights * amplitudes
+        return Fit(model, outputs, amplitudes, scores, loss, loss + self.ridge * (reach @ reach))
+
+    def weigh(self, tape: Tape, scores: np.ndarray, newton_steps: int = 1) -> Fit:
+        """The best weights for these terms, by Newton's method from `scores`."""
+        outputs = tape.outputs(self.columns)
+        amplitudes = self.amplitudes(tape, outputs)
+        for _ in range(1 if self.objective.is_quadratic else newton_steps):
+            weights, target = self.objective.working(scores)
+            total = weights.sum()
+            shares, basis = weights / total, outputs.copy()
+            means, spreads = standardise(basis, shares)
+            weighted, level = basis * shares, target @ shares
+            ridge = self.ridge / total * (amplitudes / spreads) ** 2
+            fitted = solve(weighted @ basis.T, ridge, weighted @ (target - level)) / spreads
+            fit = self.measured(Sum(tape, fitted, level - fitted @ means), outputs, amplitudes)
+            scores = fit.scores
+        return fit
+
+    def tune(self, fit: Fit, iterations: int, damping: float, tolerance: float) -> Fit:
+        """Levenberg-Marquardt on all constants together, with the weights solved at each trial."""
+        places = np.flatnonzero(fit.model.tape.ops == CONSTANT)
+        if not len(places):
+            return fit
+        owners, n_terms = fit.model.tape.ends.searchsorted(places), len(fit.outputs)
+        floor, moved = 1e-3 * damping, True
+        for _ in range(iterations):
+            tape, term_weights = fit.model.tape, fit.model.weights
+            if moved:
+                weights, target = self.objective.working(fit.scores)
+                total = weights.sum()
+                shares, basis = weights / total, tape.outputs(self.columns, len(places))
+                spreads = standardise(basis, shares)[1]
+                weighted = basis * shares
+                gram, pull = weighted @ basis.T, weighted @ (target - fit.scores)
+                ridge = np.empty(len(basis))
+                ridge[:n_terms] = self.ridge / total * (fit.amplitudes / spreads[:n_terms]) ** 2
+                pull[:n_terms] -= ridge[:n_terms] * term_weights * spreads[:n_terms]
+            ridge[n_terms:] = damping
+            step = (solve(gram, ridge, pull) / spreads)[n_terms:] / term_weights[owners]
+            trial = self.weigh(self._stepped(tape, places, owners, step), fit.scores)
+            gain = fit.penalised - trial.penalised
+            if moved := gain > 0:
+                fit, damping = trial, max(damping / 8, floor)
+                if gain < tolerance * self.objective.noise(fit.loss):
+                    break
+            else:
+                damping *= 12
+        return fit
+
+    def _stepped(self, tape: Tape, places: np.ndarray, owners: np.ndarray, step: np.ndarray) -> Tape:
+        """Take the step, except in terms that it would rob of their proof."""
+        values = tape.values.copy()
+        values[places] += np.where(np.isfinite(step), step, 0.0)
+        moved = Tape(tape.ops, values, tape.lefts, tape.ends)
+        if self.needs_proof:
+            back = places[np.isnan(moved.bounds(self.box)[owners, 0])]
+            values[back] = tape.values[back]
+        return moved

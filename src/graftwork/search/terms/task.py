@@ -1,0 +1,101 @@
+"""The table as the search sees it: free of units, with a box that formulas must be safe in."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from graftwork.core.rows import Rows
+from graftwork.formula.expression import Column, Input, token_size
+from graftwork.search.terms.candidates import Space
+from graftwork.search.terms.fitting import Sum
+from graftwork.search.terms.objectives import Deviance, Objective, Squared
+
+MARGIN = 0.25  # of a column's range, on each side
+TOWARDS_ZERO = 0.25  # a one-signed column's box ends at this share of its smallest magnitude
+
+
+class Model(NamedTuple):
+    sums: tuple[Sum, ...]  # one for each score
+    size: int  # about as it will print
+    loss: float  # on the rows that it was fitted to
+    proven: bool = True
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        return np.array([total.scores(rows.columns)[: rows.count] for total in self.sums])
+
+
+def widened(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    margin = MARGIN * (high - low)
+    below = np.where(low >= 0, np.maximum(low - margin, TOWARDS_ZERO * low), low - margin)
+    above = np.where(high <= 0, np.minimum(high + margin, TOWARDS_ZERO * high), high + margin)
+    return np.column_stack([below, above])
+
+
+def _root_mean_square(values: np.ndarray) -> float:
+    largest = np.abs(values).max()
+    return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
+
+
+class Task:
+    """Columns are scaled but not centred, which keeps products, ratios and logarithms exact.
+
+    Only the `training` rows shape it. `n_classes` is 0 for regression.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        X: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        training: slice,
+        n_classes: int,
+        operators: Sequence[str],
+    ) -> None:
+        low, high = X[training].min(axis=0), X[training].max(axis=0)
+        self.used = np.flatnonzero(low < high) if (low < high).any() else np.arange(1)
+        self.inputs = [inputs[index] for index in self.used]
+        self.X, self.y, self.weights, self.n_classes = X, y, weights, n_classes
+        self.scales = np.array([_root_mean_square(X[training, index]) for index in self.used])
+        self.y_level, self.y_scale = 0.0, 1.0
+        if not n_classes:
+            self.y_level = float(np.median(y[training]))
+            self.y_scale = _root_mean_square(y[training] - self.y_level)
+
+        self.box = widened(low[self.used], high[self.used])  # in the user's units
+        self.box[[not isinstance(leaf, Column) for leaf in self.inputs]] = 0.0, 1.0
+        sizes = np.array([token_size(leaf) for leaf in self.inputs], float)
+        self.space = Space(tuple(operators), sizes, self.box / self.scales[:, None])
+
+    @property
+    def n_scores(self) -> int:
+        return self.n_classes if self.n_classes > 2 else 1
+
+    def rows(self, positions: np.ndarray) -> Rows:
+        X = self.X[np.ix_(positions, self.used)] / self.scales
+        y, weights = (self.y[positions] - self.y_level) / self.y_scale, self.weights[positions]
+        return Rows(X, y, weights / weights.sum())
+
+    def objective(self, rows: Rows, scores: np.ndarray, which: int) -> Objective:
+        """The loss as a function of one score, while the others stay as they are."""
+        if not self.n_classes:
+            return Squared(rows.target, rows.weights)
+        if self.n_classes == 2:
+            return Deviance(rows.target, rows.weights)
+        rivals = np.logaddexp.reduce(np.delete(scores, which, axis=0))
+        return Deviance(1.0 * (rows.target == which), rows.weights, rivals)
+
+    def row_losses(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Squared error or log loss; infinite where a score is not finite."""
+        if not self.n_classes:
+            return np.fmin((scores[0] - target) ** 2, np.inf)
+        if self.n_classes == 2:
+            return np.fmin(np.logaddexp(0, scores[0] * (1 - 2 * target)), np.inf)
+        own = np.take_along_axis(scores, target[None].astype(int), axis=0)[0]
+        return np.fmin(logsumexp(scores, axis=0) - own, np.inf)
+
+    def mean_loss(self, scores: np.ndarray, rows: Rows) -> float:
+        own = slice(rows.count)
+        return float(self.row_losses(scores[:, own], rows.target[own]) @ rows.weights[own])
