@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graftwork.estimators.storage import load
+    from graftwork.estimators.symbolic import SymbolicClassifier, SymbolicRegressor
     from graftwork.estimators.tree import TreeGPClassifier, TreeGPRegressor
 
-__all__ = ["TreeGPClassifier", "TreeGPRegressor", "load"]
+__all__ = ["SymbolicClassifier", "SymbolicRegressor", "TreeGPClassifier", "TreeGPRegressor", "load"]
 
 # Imported on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
+    "SymbolicClassifier": "estimators.symbolic",
+    "SymbolicRegressor": "estimators.symbolic",
     "TreeGPClassifier": "estimators.tree",
     "TreeGPRegressor": "estimators.tree",
     "load": "estimators.storage",

@@ -109,7 +109,9 @@ def _varied(bench: Bench, grammar: Grammar, parents: np.ndarray, path: np.ndarra
 
 @helper
 def _note(bench: Bench, root: int, leaf_sizes: np.ndarray, facts: np.ndarray) -> None:
-    low, high = range_of(bench, root)
+    low, high = range_of(bench, root, bench.safe_box)
+    if low < high:
+        low, high = range_of(bench, root, bench.near_box)
     steps: Tape = bench.tape
     size, variables = 0.0, 0
     for at in range(min(bench.store.nodes[root].size, len(steps.ops))):

@@ -27,7 +27,8 @@ class Bench(NamedTuple):
     allowed: np.ndarray  # by code
     functions: np.ndarray  # the allowed codes other than add, sub and mul
     probe: np.ndarray  # the columns, on a few rows
-    box: np.ndarray
+    near_box: np.ndarray
+    safe_box: np.ndarray
     tape: tape.Tape
     values: np.ndarray
     bounds: np.ndarray
@@ -52,12 +53,12 @@ def look_at(bench: Bench, node: int) -> tuple[float, float, float]:
 
 
 @helper
-def range_of(bench: Bench, node: int) -> tuple[float, float]:
+def range_of(bench: Bench, node: int, box: np.ndarray) -> tuple[float, float]:
     length = wide(bench.store.nodes[node].size)
     if length > len(bench.bounds):
         return np.nan, np.nan
     tape.write(bench.store.nodes, node, length - 1, bench.tape)
-    tape.bound(bench.tape, length, bench.box, bench.bounds)
+    tape.bound(bench.tape, length, box, bench.bounds)
     return bench.bounds[length - 1, 0], bench.bounds[length - 1, 1]
 
 
@@ -101,7 +102,7 @@ def bend(bench: Bench, node: int) -> int:
     op, plain = bench.functions[choice], streams.uniform(stream) < 0.5
 
     if _ONE_SIDED[op]:
-        low = range_of(bench, node)[0]
+        low = range_of(bench, node, bench.safe_box)[0]
         if not plain or low < 0.0:
             node = shifted(store, node, low - spread * between(stream, 0.03, 3.0))
         if op == DIV:

@@ -17,6 +17,7 @@ from graftwork.formula.formula import Formula
 from graftwork.formula.layout import Layout
 from graftwork.formula.model_file import write_model
 from graftwork.formula.results import ColumnSummary
+from graftwork.formula.text import to_text
 
 
 class Sample(NamedTuple):
@@ -132,6 +133,8 @@ class FormulaEstimator(BaseEstimator):
                     causes.append(
                         f"{column.name!r} is {value:g}, outside the training range {span}"
                     )
+        if conditions := [f"{to_text(e)} >= 0" for e in self.result_.formula.domain]:
+            causes.append(f"its domain is {' and '.join(conditions)}")
         return "; ".join(causes) or "it divides by zero, overflows or leaves a function's domain"
 
 

@@ -55,7 +55,10 @@ def signed_sum(terms: Iterable[tuple[bool, Expression]]) -> Expression:
         first = (Number(-first[0].value), *first[1:])
     elif negative:
         first = call("neg", first)
-    return (*first, *(t for minus, term in terms for t in (*term, Apply("sub" if minus else "add"))))
+    return (
+        *first,
+        *(t for minus, term in terms for t in (*term, Apply("sub" if minus else "add"))),
+    )
 
 
 def _is_product(expression: Expression) -> bool:

@@ -26,6 +26,7 @@ class Formula(Struct, frozen=True, dict=True, omit_defaults=True):
     link: Link = "identity"
     classes: tuple[Label, ...] = ()
     layout: Layout | None = None  # an estimator's `formula_` has it, for the exports
+    domain: tuple[Expression, ...] = ()  # the formula holds where none of these is negative
 
     @property
     def size(self) -> int:
@@ -61,11 +62,15 @@ class Formula(Struct, frozen=True, dict=True, omit_defaults=True):
 
     @cached_property
     def _compiled(self) -> Compiled:
-        return Compiled(self.scores)
+        return Compiled(self.scores + self.domain)
 
     def evaluate(self, cells: Cells) -> np.ndarray:
-        """A row of values for each score. They may be NaN or infinite."""
-        return self._compiled(cells)
+        """A row of values for each score. They may be infinite, and are NaN outside the domain."""
+        values = self._compiled(cells)
+        scores = values[: len(self.scores)]
+        if self.domain:
+            scores[:, (values[len(self.scores) :] < 0).any(axis=0)] = np.nan
+        return scores
 
     def class_indices(self, scores: np.ndarray) -> np.ndarray:
         return scores.argmax(axis=0) if self.link == "softmax" else (scores[0] >= 0).astype(np.intp)

@@ -20,7 +20,8 @@ class Space(NamedTuple):
 
     operators: tuple[str, ...]
     leaf_sizes: np.ndarray  # as printed
-    box: np.ndarray  # (low, high) of each leaf: the training range and a margin
+    near_box: np.ndarray  # (low, high) of each leaf: the training range and a margin
+    safe_box: np.ndarray  # the same with a wide margin
 
 
 class Candidates(NamedTuple):
@@ -43,7 +44,8 @@ class Proposer:
         self._probe = aligned(store.n_variables, PROBE_ROWS)
         room = 2 * MAX_TERM_SIZE
         scratch = Tape.blank(room, codes), aligned(room, PROBE_ROWS), np.empty((room, 2))
-        self._tools = streams.new_stream(), allowed, functions, self._probe, space.box, *scratch
+        boxes = space.near_box, space.safe_box
+        self._tools = streams.new_stream(), allowed, functions, self._probe, *boxes, *scratch
         self._path = np.empty(room, INDEX)
 
     def look_at_rows(self, columns: np.ndarray, n_rows: int, rng: np.random.Generator) -> None:

@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dposv
 from graftwork.core.moments import standardise
 from graftwork.core.store import CONSTANT
 from graftwork.core.tape import Tape
+from graftwork.search.terms.candidates import Space
 from graftwork.search.terms.objectives import Objective
 
 JITTER = 1e-13  # keeps equal terms from making a system singular
@@ -50,7 +51,7 @@ class Fitter:
     """
 
     columns: np.ndarray
-    box: np.ndarray
+    space: Space
     objective: Objective
     ridge: float
     needs_proof: bool
@@ -58,7 +59,7 @@ class Fitter:
     def amplitudes(self, tape: Tape, outputs: np.ndarray) -> np.ndarray:
         if not self.needs_proof:
             return np.ptp(outputs, axis=1)
-        bounds = tape.bounds(self.box)
+        bounds = tape.bounds(self.space.near_box)
         return bounds[:, 1] - bounds[:, 0]
 
     def measured(self, model: Sum, outputs: np.ndarray, amplitudes: np.ndarray) -> Fit:
@@ -113,12 +114,14 @@ class Fitter:
                 damping *= 12
         return fit
 
-    def _stepped(self, tape: Tape, places: np.ndarray, owners: np.ndarray, step: np.ndarray) -> Tape:
+    def _stepped(
+        self, tape: Tape, places: np.ndarray, owners: np.ndarray, step: np.ndarray
+    ) -> Tape:
         """Take the step, except in terms that it would rob of their proof."""
         values = tape.values.copy()
         values[places] += np.where(np.isfinite(step), step, 0.0)
         moved = Tape(tape.ops, values, tape.lefts, tape.ends)
         if self.needs_proof:
-            back = places[np.isnan(moved.bounds(self.box)[owners, 0])]
+            back = places[np.isnan(moved.bounds(self.space.safe_box)[owners, 0])]
             values[back] = tape.values[back]
         return moved

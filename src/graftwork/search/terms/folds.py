@@ -1,12 +1,12 @@
 """The folds that the whole search is validated on."""
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from graftwork.core.rows import Rows
-from graftwork.search.splits import spread_order
+from graftwork.search.terms.styles import Style
 from graftwork.search.terms.task import Model, Task
 
 N_FOLDS = 5
@@ -18,18 +18,22 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def default_splits(
-    strata: np.ndarray, groups: np.ndarray | None, count: int | None, rng: np.random.Generator
+    y: np.ndarray,
+    are_classes: bool,
+    groups: np.ndarray | None,
+    count: int | None,
+    rng: np.random.Generator,
 ) -> list[Split]:
     """Folds that keep each group together. With `count`, exactly that many."""
-    n_rows, splits = len(strata), []
+    n_rows, splits = len(y), []
+    strata = y if are_classes else y.argsort(kind="stable").argsort() // N_FOLDS
     if groups is None:
         groups = np.arange(n_rows)
     _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
     n_folds = min(count or N_FOLDS, len(firsts))
     for _ in range(2 if n_rows < REPEAT_BELOW and not count else 1):
         # Dealt out stratum by stratum, so that each fold gets its share of each.
-        order = spread_order(strata[firsts], rng)
-        order = order[strata[firsts][order].argsort(kind="stable")]
+        order = np.lexsort((rng.random(len(firsts)), strata[firsts]))
         fold_of = (order.argsort() % n_folds)[members]
         for fold in range(n_folds):
             splits.append((np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)))
@@ -42,10 +46,13 @@ class Entry(NamedTuple):
     """One setting of the search: what it makes of all rows, and how it did out of fold."""
 
     family: str
+    style: Style | None  # None for the mean and the linear models
+    limit: int  # of size
     model: Model
     fold_models: list[Model]
     scores: np.ndarray  # the validated rows of each fold, side by side
     losses: np.ndarray
+    error: float
 
 
 class Folds:
@@ -60,16 +67,30 @@ class Folds:
         self.task = task
         held = [capped(positions) for _, positions in splits]
         self.final_positions = capped(training)
-        self.fitted: list[Rows] = [task.rows(capped(positions)) for positions, _ in splits]
-        self.fitted.append(task.rows(self.final_positions))  # last: the rows of the final model
+        # The rows of each fold's model and, last, of the final one, unless a fold has them all.
+        fitted = [capped(side) for side, _ in splits]
+        if len(splits) == 1 and len(splits[0][0]) == len(training):
+            self.final_positions = fitted.pop()
+        self.fitted = [task.rows(positions) for positions in (*fitted, self.final_positions)]
         self.held = [task.rows(positions) for positions in held]
         self.positions = np.concatenate(held)
         self.target = np.concatenate([rows.target[: rows.count] for rows in self.held])
         self.weights = task.weights[self.positions] / task.weights[self.positions].sum()
 
-    def entry(self, family: str, models: Sequence[Model]) -> Entry:
-        """From a model for each of `fitted`."""
-        *fold_models, final = models
+    def entry(
+        self,
+        family: str,
+        style: Style | None,
+        limit: int,
+        models: Sequence[Model],
+        earlier: Entry | None = None,
+    ) -> Entry:
+        """From a model for each of `fitted`. An `earlier` entry is kept if nothing has changed."""
+        fold_models, final = list(models[: len(self.held)]), models[-1]
+        if earlier and all(map(operator.is_, fold_models, earlier.fold_models)):
+            return earlier._replace(model=final)
         pairs = zip(fold_models, self.held, strict=True)
         scores = np.hstack([model.scores(rows) for model, rows in pairs])
-        return Entry(family, final, fold_models, scores, self.task.row_losses(scores, self.target))
+        losses = self.task.row_losses(scores, self.target)
+        error = float(losses @ self.weights)
+        return Entry(family, style, limit, final, fold_models, scores, losses, error)

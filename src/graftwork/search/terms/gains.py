@@ -7,7 +7,7 @@ from graftwork.search.terms.fitting import Fit, Fitter, solve
 
 
 class Appraiser:
-    """Exact for least squares, with every weight refitted, at the cost of one dot product a term."""
+    """Exact for least squares, with every weight refitted, for one dot product a term."""
 
     def __init__(self, fitter: Fitter, fit: Fit, rows: np.ndarray | slice) -> None:
         weights, target = fitter.objective.working(fit.scores)

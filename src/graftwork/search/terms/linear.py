@@ -53,7 +53,9 @@ def linear_models(task: Task, rows: Rows, is_over: Callable[[], bool]) -> list[M
     means, spreads = standardise(basis, rows.weights)
     tape = Tape.of(Store(n_columns), np.arange(n_columns, dtype=INDEX))
     size = task.n_scores * (1 + int(task.space.leaf_sizes.sum()) + TERM_OVERHEAD * n_columns)
-    fits = _logistic(basis, rows, task.n_classes, is_over) if task.n_classes else _ridge(basis, rows)
+    fits = (
+        _logistic(basis, rows, task.n_classes, is_over) if task.n_classes else _ridge(basis, rows)
+    )
     models = []
     for slopes, levels in fits:
         pairs = zip(slopes / spreads, levels, strict=True)

@@ -5,21 +5,22 @@ from collections.abc import Callable
 import numpy as np
 
 from graftwork.core.rows import Rows
-from graftwork.search.terms.growth import Grower, Style
+from graftwork.search.terms.growth import Grower
+from graftwork.search.terms.styles import Style
 from graftwork.search.terms.task import Model, Task
 
+OVERSHOOT = 12
 EXACT = 1e-22  # a squared error that only rounding explains, as a share of the target's variance
 
 
 class Path:
     def __init__(self, task: Task, rows: Rows, style: Style, seed: list[int]) -> None:
         self.task, self.rows, self.style = task, rows, style
-        self.scores = np.zeros((task.n_scores, rows.width))
-        self.growers = []
-        for which in range(task.n_scores):
-            objective = task.objective(rows, self.scores, which)
-            self.growers.append(Grower(rows, task.space, style, objective, [*seed, which]))
-            self.scores[which] = self.growers[which].fit.scores
+        self.scores = np.array([s.scores(rows.columns) for s in task.constant_model(rows).sums])
+        self.growers = [
+            Grower(rows, task.space, style, task.objective(rows, self.scores, k), level, [*seed, k])
+            for k, level in enumerate(self.scores.copy())
+        ]
         self.models: list[Model] = []
         self._record()
 
@@ -45,7 +46,7 @@ class Path:
                 return
             which = step % len(self.growers)
             spare = size - self.size
-            over = self.style.overshoot if step // len(self.growers) % 6 < 2 else 0
+            over = OVERSHOOT if step // len(self.growers) % 6 < 2 else 0
             self._step(which, spare + over)
 
     def _step(self, which: int, room: float = np.inf) -> None:

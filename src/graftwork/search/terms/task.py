@@ -7,13 +7,16 @@ import numpy as np
 from scipy.special import logsumexp
 
 from graftwork.core.rows import Rows
+from graftwork.core.tape import Tape
 from graftwork.formula.expression import Column, Input, token_size
 from graftwork.search.terms.candidates import Space
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.objectives import Deviance, Objective, Squared
 
-MARGIN = 0.25  # of a column's range, on each side
-TOWARDS_ZERO = 0.25  # a one-signed column's box ends at this share of its smallest magnitude
+# Margins are in ranges of a column. A one-signed column's box stops short of zero, at the
+# given share of its smallest magnitude.
+NEAR = 0.25, 0.25  # where new rows are likely: a term's reach here is penalised
+SAFE = 3.0, 0.05  # where a formula must be proven free of poles and domain errors
 
 
 class Model(NamedTuple):
@@ -26,10 +29,10 @@ class Model(NamedTuple):
         return np.array([total.scores(rows.columns)[: rows.count] for total in self.sums])
 
 
-def widened(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    margin = MARGIN * (high - low)
-    below = np.where(low >= 0, np.maximum(low - margin, TOWARDS_ZERO * low), low - margin)
-    above = np.where(high <= 0, np.minimum(high + margin, TOWARDS_ZERO * high), high + margin)
+def widened(low: np.ndarray, high: np.ndarray, ranges: float, share: float) -> np.ndarray:
+    margin = ranges * (high - low)
+    below = np.where(low >= 0, np.maximum(low - margin, share * low), low - margin)
+    above = np.where(high <= 0, np.minimum(high + margin, share * high), high + margin)
     return np.column_stack([below, above])
 
 
@@ -64,10 +67,11 @@ class Task:
             self.y_level = float(np.median(y[training]))
             self.y_scale = _root_mean_square(y[training] - self.y_level)
 
-        self.box = widened(low[self.used], high[self.used])  # in the user's units
-        self.box[[not isinstance(leaf, Column) for leaf in self.inputs]] = 0.0, 1.0
+        boxes = np.array([widened(low[self.used], high[self.used], *m) for m in (NEAR, SAFE)])
+        boxes[:, [not isinstance(leaf, Column) for leaf in self.inputs]] = 0.0, 1.0
+        self.safe_box = boxes[1]  # in the user's units
         sizes = np.array([token_size(leaf) for leaf in self.inputs], float)
-        self.space = Space(tuple(operators), sizes, self.box / self.scales[:, None])
+        self.space = Space(tuple(operators), sizes, *(boxes / self.scales[:, None]))
 
     @property
     def n_scores(self) -> int:
@@ -77,6 +81,21 @@ class Task:
         X = self.X[np.ix_(positions, self.used)] / self.scales
         y, weights = (self.y[positions] - self.y_level) / self.y_scale, self.weights[positions]
         return Rows(X, y, weights / weights.sum())
+
+    def constant_model(self, rows: Rows) -> Model:
+        if self.n_classes:
+            shares = np.bincount(rows.target.astype(int), rows.weights, self.n_classes)
+            levels = np.log(np.maximum(shares, 0.1 / rows.count))  # a fold may lack a rare class
+            levels = levels if self.n_classes > 2 else levels[1:] - levels[0]
+        else:
+            levels = np.array([rows.target @ rows.weights])
+        no_terms = Tape.blank(0, np.empty(0, np.int64))
+        sums = tuple(Sum(no_terms, np.empty(0), level) for level in levels)
+        return Model(sums, len(sums), self.mean_loss(levels[:, None].repeat(rows.width, 1), rows))
+
+    def reported(self, loss: float) -> float:
+        """RMSE in the user's units, or log loss."""
+        return loss if self.n_classes else float(np.sqrt(loss)) * self.y_scale
 
     def objective(self, rows: Rows, scores: np.ndarray, which: int) -> Objective:
         """The loss as a function of one score, while the others stay as they are."""

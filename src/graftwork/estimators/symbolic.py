@@ -1,0 +1,254 @@
+"""The default estimators: a validated sum of evolved terms, with nothing to tune."""
+
+import math
+import time
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.utils import column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from graftwork.core.operators import SEARCHABLE
+from graftwork.core.workers import Workers, single_threaded_blas
+from graftwork.estimators import checks, columns
+from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor, Sample
+from graftwork.formula.results import Candidate, SymbolicResult
+from graftwork.search.progress import Callback
+from graftwork.search.terms.choice import Judge
+from graftwork.search.terms.folds import Folds, Split, default_splits
+from graftwork.search.terms.search import Search
+from graftwork.search.terms.summary import summarise
+from graftwork.search.terms.task import Task
+
+MAX_CLASSES = 100
+FINISHING_SECONDS = 0.25  # kept back from `max_time`, to choose and write out the formulas
+
+
+class Symbolic(FormulaEstimator):
+    """The parameters and the fit of both default estimators; docs/guide.md describes them."""
+
+    result_: SymbolicResult
+
+    def __init__(
+        self,
+        *,
+        max_size: int | None = None,
+        max_time: float | None = None,
+        operators: Sequence[str] | None = None,
+        cv: Any = None,
+        callback: Callback | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.max_size = max_size
+        self.max_time = max_time
+        self.operators = operators
+        self.cv = cv
+        self.callback = callback
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Search, validating on folds that keep `groups` together, or on `X_val` and `y_val`."""
+        deadline = self._deadline()
+        seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
+        rng = np.random.default_rng(seed)
+        training, kept = self._training_sample(X, y, sample_weight)
+        validation = self._validation_sample(X_val, y_val)
+        n_rows, n_given = len(kept), len(np.asarray(y))
+        groups = _group_numbers(groups, n_given)
+        if not validation:
+            splits = self._splits(X, y, training, kept, groups, rng)
+        elif self.cv is None and groups is None:
+            splits = [(np.arange(n_rows), n_rows + np.arange(len(validation.y)))]
+        else:
+            raise ValueError("X_val takes the place of folds, so leave out cv and groups.")
+
+        samples = [training, validation] if validation else [training]
+        with Workers(threads) as workers, single_threaded_blas(), np.errstate(all="ignore"):
+            task = self._task(samples)
+            if self.max_size is not None:
+                checks.whole("max_size", self.max_size, task.n_scores, 100_000)
+            folds = Folds(task, np.arange(n_rows), splits, rng)
+            search = Search(folds, seed, self.max_size, deadline, self.callback, workers)
+            try:
+                search.run()
+            finally:  # an interrupted fit keeps its best so far
+                search.stopped = True
+                if search.entries:
+                    weights = np.concatenate([sample.weights for sample in samples])
+                    units = None if groups is None else groups[kept]
+                    judge = Judge(folds, search.entries, units, weights, rng)
+                    classes = tuple(self.classes_.tolist()) if task.n_classes else ()
+                    self.result_ = summarise(search, judge, classes)
+        return self
+
+    def select(self, size: int | None = None) -> Self:
+        """Switch to the largest formula of at most `size`, or back to the search's own pick."""
+        check_is_fitted(self)
+        own = self.result_.front[self.result_.default].formula.size
+        self.result_ = self.result_.within(own if size is None else checks.whole("size", size, 1))
+        return self
+
+    @property
+    def front_(self) -> pd.DataFrame:
+        """The best formula at each size. Errors are RMSE or log loss."""
+        rows = (
+            (c.formula.size, c.train_error, c.validated_error, c.cv_score, c.cv_score_std)
+            for c in self.result_.front
+        )
+        names = ["size", "train_error", "validated_error", "cv_score", "cv_score_std"]
+        front = pd.DataFrame(rows, columns=names)
+        front["selected"] = front.index == self.result_.selected
+        front["formula"] = [str(candidate.formula) for candidate in self.result_.front]
+        return front
+
+    @property
+    def cv_score_(self) -> float:
+        """An estimate of `score` on new rows."""
+        return self._selected.cv_score
+
+    @property
+    def cv_score_std_(self) -> float:
+        """The standard error of that estimate."""
+        return self._selected.cv_score_std
+
+    @property
+    def baseline_scores_(self) -> dict[str, float]:
+        """The scores of the mean and of a linear model, on the same folds."""
+        return dict(self.result_.baseline_scores)
+
+    @property
+    def verdict_(self) -> str:
+        """How the search's own pick compares with the baselines, in plain words."""
+        return self.result_.verdict
+
+    @property
+    def _selected(self) -> Candidate:
+        return self.result_.front[self.result_.selected]
+
+    def _deadline(self) -> float:
+        if self.max_time is None:
+            return math.inf
+        seconds = checks.real("max_time", self.max_time, 0, math.inf, ends=False)
+        return time.monotonic() + max(seconds - FINISHING_SECONDS, seconds / 2)
+
+    def _class_weights(self, training: Sample) -> np.ndarray | None:
+        return None
+
+    def _task(self, samples: list[Sample]) -> Task:
+        """The training rows, followed by any given to validate on."""
+        names = SEARCHABLE if self.operators is None else checks.operator_names(self.operators)
+        inputs = columns.learn_inputs(self.columns_, samples[0].cells, flag_gaps=True)
+        X = [columns.design_matrix(inputs, sample.cells) for sample in samples]
+        y = np.concatenate([sample.y for sample in samples])
+        weights = np.concatenate([sample.weights for sample in samples])
+        by_class = self._class_weights(samples[0])
+        return Task(
+            inputs,
+            np.vstack(X) if len(X) > 1 else X[0],
+            y,
+            weights if by_class is None else weights * by_class[y],
+            slice(len(X[0])),
+            0 if by_class is None else len(by_class),
+            names,
+        )
+
+    def _splits(
+        self,
+        X: Any,
+        y: Any,
+        training: Sample,
+        kept: np.ndarray,
+        groups: np.ndarray | None,
+        rng: np.random.Generator,
+    ) -> list[Split]:
+        """As positions among the rows that have weight."""
+        if self.cv is None or isinstance(self.cv, Integral):
+            count = None if self.cv is None else checks.whole("cv", self.cv, 2, 1000)
+            if groups is not None and len(np.unique(groups[kept])) < 2:
+                raise ValueError("groups holds one group; validation needs at least two.")
+            units = None if groups is None else groups[kept]
+            return default_splits(training.y, is_classifier(self), units, count, rng)
+        position = np.full(len(np.asarray(y)), -1)
+        position[kept] = np.arange(len(kept))
+        splits = []
+        for sides in check_cv(self.cv).split(X, y, groups):
+            fitted, held = (position[side][position[side] >= 0] for side in sides)
+            if len(fitted) and len(held):
+                splits.append((fitted, held))
+        if not splits:
+            raise ValueError("cv gave no split with rows to fit and rows to validate.")
+        return splits
+
+
+def _group_numbers(groups: Any, n_rows: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    numbers = pd.factorize(column_or_1d(groups), sort=True, use_na_sentinel=False)[0]
+    if len(numbers) != n_rows:
+        raise ValueError(f"groups has {len(numbers)} rows, but X has {n_rows}.")
+    return numbers
+
+
+class SymbolicRegressor(Symbolic, FormulaRegressor):
+    """Finds a short formula for a number, and says how well it will hold on new rows."""
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """A low and a high value for each row, expected to hold this share of new targets."""
+        level = checks.real("level", level, 0, 1, ends=False)
+        return self.predict(X)[:, None] + self._selected.margin(level) * np.array([-1.0, 1.0])
+
+
+class SymbolicClassifier(Symbolic, FormulaClassifier):
+    """Finds a short formula for the log-odds of two classes, or one for each of more."""
+
+    def __init__(
+        self,
+        *,
+        max_size: int | None = None,
+        max_time: float | None = None,
+        operators: Sequence[str] | None = None,
+        cv: Any = None,
+        class_weight: dict[Any, float] | str | None = None,
+        callback: Callback | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        super().__init__(max_size=max_size, max_time=max_time, operators=operators, cv=cv)
+        self.class_weight = class_weight
+        self.callback = callback
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _class_weights(self, training: Sample) -> np.ndarray:
+        if len(self.classes_) > MAX_CLASSES:
+            raise ValueError(f"y has {len(self.classes_):,} classes; the limit is {MAX_CLASSES}.")
+        if isinstance(self.class_weight, str):
+            checks.one_of("class_weight, if no dict,", self.class_weight, ["balanced"])
+            return 1 / np.bincount(training.y, training.weights)
+        labels = self.classes_[training.y]
+        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+        if not (np.isfinite(weights) & (weights > 0)).all():
+            raise ValueError(f"class_weight must be positive, not {self.class_weight!r}.")
+        return weights
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A column for each of `classes_`."""
+        scores = self._scores(X)
+        return self.result_.formula.probabilities(scores)

@@ -1,0 +1,23 @@
+"""How daring a search is. Validation chooses among a few styles."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Style:
+    ridge: float  # on each term's reach over the box, relative to the noise
+    surcharge: float  # what a node inside a term costs, where a node of a plain term costs 1
+    candidates: int  # new terms in each round
+    rounds: int  # of evolving terms, before each move
+    tuning: int  # iterations on the inner constants, after each move
+    handicap: float  # standard errors by which it must validate better than the cautious style
+    operators: frozenset[str] | None = None  # a subset of the user's
+    needs_proof: bool = True
+    effort: int = 1  # multiplies rounds and steps
+
+
+_TAME = frozenset({"add", "sub", "mul", "tanh", "min", "max", "sqrt", "log"})
+
+CAUTIOUS = Style(1.0, 2.0, candidates=200, rounds=1, tuning=1, handicap=0.0, operators=_TAME)
+BOLD = Style(0.02, 1.0, candidates=300, rounds=3, tuning=3, handicap=0.5)
+UNPROVEN = replace(BOLD, handicap=2.0, needs_proof=False)

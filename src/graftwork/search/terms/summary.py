@@ -1,0 +1,126 @@
+"""From a search's entries to its result: the front, the pick, and what to expect of them."""
+
+from collections import Counter
+
+import numpy as np
+
+from graftwork.core.store import VARIABLE
+from graftwork.formula.formula import Formula, Label, Link
+from graftwork.formula.results import Candidate, OutOfFold, SymbolicResult
+from graftwork.search.terms.choice import Judge
+from graftwork.search.terms.finish import Finisher
+from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.search import Search
+
+N_QUANTILES = 201
+SHOWN_ROWS = 2000
+CLEAR_LEAD = 1.0  # standard errors
+
+
+def _front(search: Search, judge: Judge, classes: tuple[Label, ...]) -> dict[int, Formula]:
+    """The best entry at each size, as printed; smallest first."""
+    entries, finish = judge.entries, Finisher(search.task, search.folds.final_positions)
+    link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
+    largest = search.max_size or np.inf
+    by_size: dict[int, tuple[int, Formula]] = {}
+    levels, models = set(), set()
+    for index in judge.merits.argsort(kind="stable").tolist():
+        entry = entries[index]
+        level = int(np.searchsorted(search.sizes, entry.model.size))
+        # Long linear formulas take long to write out, so only one that can win is.
+        outclassed = level == len(search.sizes) and bool(by_size)
+        if level in levels or id(entry.model) in models or outclassed or entry.limit > largest:
+            continue
+        models.add(id(entry.model))
+        try:
+            scores, domain = finish(entry.model)
+        except ArithmeticError:  # a constant does not fit a double in the user's units
+            continue
+        formula = Formula(scores, link, classes, domain=domain)
+        if formula.size <= largest and finish.is_finite(scores):
+            levels.add(level)
+            by_size.setdefault(formula.size, (index, formula))
+    return dict(by_size[size] for size in sorted(by_size))
+
+
+def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
+    if folds.task.n_classes:
+        return ()
+    n_rows = len(np.unique(folds.positions))
+    levels = np.minimum(np.linspace(0, 1, N_QUANTILES) * (n_rows + 1) / n_rows, 1)  # as conformal
+    misses = np.sqrt(np.minimum(entry.losses, 1e100)) * folds.task.y_scale
+    return tuple(np.quantile(misses, levels, weights=folds.weights, method="inverted_cdf").tolist())
+
+
+def _verdict(judge: Judge, pick: int, score: float, baselines: dict[str, int]) -> str:
+    def lead(name: str) -> float:
+        gap = score - judge.plain_score(baselines[name])
+        return gap / (judge.score_spread(pick, baselines[name]) + 1e-6)
+
+    guess = "the mean" if judge.is_regression else "the commonest class"
+    if lead("mean") <= CLEAR_LEAD:
+        return f"Nothing was found: no formula clearly beats always predicting {guess}."
+    if "linear" not in baselines:
+        return f"The formula beats {guess}. There was no time to fit a linear model."
+    if judge.entries[pick].family == "linear":
+        return f"A linear model beats {guess}, and nothing clearly beats the linear model."
+    if lead("linear") > CLEAR_LEAD:
+        return f"The formula beats both {guess} and a linear model."
+    if lead("linear") < -CLEAR_LEAD:
+        return f"The formula beats {guess}, but a linear model of all columns does better."
+    return f"The formula beats {guess}, but does not clearly beat a linear model."
+
+
+def _out_of_fold(folds: Folds, entry: Entry, formula: Formula) -> OutOfFold:
+    firsts = np.unique(folds.positions, return_index=True)[1]
+    shown = firsts[:: -(-len(firsts) // SHOWN_ROWS)]
+    shown = shown[np.isfinite(entry.losses[shown])]
+    task, scores = folds.task, entry.scores[:, shown]
+    if task.n_classes:
+        predicted = formula.probabilities(scores)
+    else:
+        predicted = scores.T * task.y_scale + task.y_level
+    return OutOfFold(task.y[folds.positions[shown]].astype(float).tolist(), predicted.tolist())
+
+
+def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
+    counts: Counter[str] = Counter()
+    for model in entry.fold_models:
+        leaves = np.concatenate([s.tape.values[s.tape.ops == VARIABLE] for s in model.sums])
+        counts.update(sorted({folds.task.inputs[int(leaf)].name for leaf in leaves}))
+    return {name: count / len(entry.fold_models) for name, count in counts.most_common()}
+
+
+def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> SymbolicResult:
+    folds, task, entries = search.folds, search.task, judge.entries
+    front = _front(search, judge, classes)
+    pick = judge.default(list(front))
+    allowed = [i for i, entry in enumerate(entries) if entry.limit <= (search.max_size or np.inf)]
+
+    def candidate(index: int, formula: Formula) -> Candidate:
+        entry = entries[index]
+        rivals = [i for i in allowed if index == pick or entries[i].limit <= entry.limit]
+        return Candidate(
+            formula,
+            task.reported(entry.model.loss),
+            task.reported(min(entry.error, 1e100)),
+            judge.corrected_score(index, rivals),
+            judge.score_spread(index),
+            _residual_quantiles(folds, entry),
+            proven=not formula.domain,
+        )
+
+    candidates = tuple(candidate(*item) for item in front.items())
+    position = list(front).index(pick)
+    baselines = {"mean": 0}
+    if linear := [i for i, entry in enumerate(entries) if entry.family == "linear"]:
+        baselines["linear"] = min(linear, key=lambda index: entries[index].error)
+    return SymbolicResult(
+        candidates,
+        position,
+        position,
+        {name: judge.plain_score(index) for name, index in baselines.items()},
+        _verdict(judge, pick, candidates[position].cv_score, baselines),
+        _out_of_fold(folds, entries[pick], front[pick]),
+        _variable_shares(folds, entries[pick]),
+    )
