@@ -14,11 +14,11 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
-import pandas as pd
-
 
 def write_table(path, rows):
+    import numpy as np
+    import pandas as pd
+
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.uniform(1, 5, (rows, 8)).round(4), columns=list("abcdefgh"))
     frame["site"] = rng.choice(["north", "south", "west"], rows)
@@ -43,6 +43,7 @@ def run(command, folder):
 
 COMMANDS = {
     "`--help`": "--help",
+    "`fit --help`": "fit --help",
     "`fit --no-report`, 1,000 rows": "fit 1000.csv --out fit --overwrite --no-report",
     "`fit`, 1,000 rows": "fit 1000.csv --out fit --overwrite",
     "`predict`, 1,000 rows": "predict fit 1000.csv",

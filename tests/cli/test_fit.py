@@ -51,6 +51,29 @@ def test_json_agrees_with_the_saved_model_and_with_predict(run, table):
     np.testing.assert_allclose(predicted.prediction, model.predict(table), rtol=1e-12)
 
 
+def test_the_default_method_shows_baselines_and_alternatives(run):
+    ran = run("fit", "runs.csv", "--time", "day")
+    for part in ("y = ", "forward in time", "Linear model", "90% of rows within", "Shorter and"):
+        assert part in ran.out
+    assert "Size against error" in Path("runs-formula/report.html").read_text("utf-8")
+
+
+def test_the_default_method_takes_groups_weights_and_classes(run, table):
+    table.assign(w=table.id % 3, y=np.where(table.y > 9, "high", "low")).to_csv(
+        "c.csv", index=False
+    )
+    options = ["--groups", "day", "--weights", "w", "--balance", "--folds", 3, "--max-size", 9]
+    found = json.loads(
+        run("fit", "c.csv", *options, "--json", "--no-report", "--test", "c.csv").out
+    )
+    model = graftwork.load(found["files"]["model"])
+    assert (found["classes"], found["features"]) == (["high", "low"], ["a", "b"])
+    assert found["cv_score"] == model.cv_score_ > 0.7
+    assert [each["size"] for each in found["front"]] == model.front_["size"].tolist()
+    assert found["test"]["score"] == model.score(table, pd.read_csv("c.csv").y)
+    assert (model.class_weight, model.cv, model.max_size) == ("balanced", 3, 9)
+
+
 def test_the_same_command_twice_gives_the_same_formula_in_a_new_folder(run):
     for _ in range(2):
         assert run("fit", "runs.csv", *QUICK).code == 0
@@ -111,6 +134,13 @@ def test_the_rows_said_to_be_held_out_are_those_scored_even_with_a_lone_gap(tabl
         assert model.score(data.X.iloc[held], data.y[held]) == pytest.approx(
             model.validation_score_
         )
+
+
+def test_a_code_is_the_same_label_in_a_file_and_in_a_frame(run):
+    Path("codes.csv").write_text("code,y\n" + "1.0,0.5\n2.0,7.5\n3.0,2.5\n" * 9)
+    run("fit", "codes.csv", "--categorical", "code", "--no-report")
+    model, frame = graftwork.load("codes-formula/model.json"), pd.read_csv("codes.csv")
+    np.testing.assert_allclose(model.predict(frame), frame.y, atol=0.01)
 
 
 def test_forward_folds_never_see_their_own_time(table):

@@ -103,8 +103,9 @@ def cases():
 
 def large_cases():
     wide = pd.DataFrame(RNG.normal(size=(2, 1000))).add_prefix("v")
+    leaves = [Column(name, 0.5 if index % 3 else None) for index, name in enumerate(wide)]
     return {
-        "1,000 terms": (Formula((weighted(map(Column, wide)),)), wide),
+        "1,000 terms": (Formula((weighted(leaves),)), wide),
         "100 levels": (Formula((nested_guards(100, call("sqrt", A)),)), SMOOTH),
     }
 

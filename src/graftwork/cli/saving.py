@@ -67,10 +67,10 @@ def _new_folder(first: Path) -> Path:
 
 
 def write_for_people(folder: Path, outcome: "Outcome") -> list[Path]:
+    from graftwork.formula.export.excel import TooLargeError
     from graftwork.report.page import Context, write_report
 
     data, (model, validation, held, baselines, _) = outcome.data, outcome.trained
-    model.formula_.to_workbook(folder / WORKBOOK, data.X.head(WORKBOOK_ROWS))
     context = Context(
         source=os.path.basename(outcome.source),
         validation=validation,
@@ -82,4 +82,9 @@ def write_for_people(folder: Path, outcome: "Outcome") -> list[Path]:
     )
     rows = {} if held is None else {"X_val": data.X.iloc[held], "y_val": data.y[held]}
     write_report(model, data.X, data.y, folder / REPORT, context=context, **rows)
+    try:
+        model.formula_.to_workbook(folder / WORKBOOK, data.X.head(WORKBOOK_ROWS))
+    except TooLargeError as error:
+        say(f"No workbook was saved. {error}")
+        return [folder / REPORT]
     return [folder / REPORT, folder / WORKBOOK]

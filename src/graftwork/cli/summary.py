@@ -20,6 +20,7 @@ from graftwork.report import findings
 from graftwork.tables import Dataset, Table
 
 MAX_NAMES = 20  # in one list; the report and --json have them all
+MAX_LINES = 80  # of a formula
 INTERRUPTED = "The search was interrupted. This is the best formula that it had found."
 
 
@@ -73,7 +74,13 @@ def what_was_found(outcome: Outcome) -> list[str]:
     trained = outcome.trained
     result, formula = trained.model.result_, trained.model.formula_
     lines = ["", f"Formula (size {formula.size:,})", ""]
-    lines += [f"  {line}" for line in equations(formula, _width() - 2)]
+    written = equations(formula, _width() - 2)
+    if len(written) > MAX_LINES:
+        written = [
+            *written[:10],
+            f"... and {len(written) - 10:,} more lines: graftwork export prints them",
+        ]
+    lines += [f"  {line}" for line in written]
     if notes := legend(formula):
         lines += ["", *(line for note in notes for line in _paragraph(note))]
     for warning in _warnings(trained):
@@ -99,9 +106,10 @@ def _alternatives(result: findings.Result, formula: Formula) -> list[str]:
     if len(others) < 2:
         return []
     rows = [["", "Size", findings.score_name(formula), findings.error_name(formula), "Formula"]]
+    short = findings.short_names(formula)
     for other in others:
         mark = ">" * other.is_selected + "!" * (not other.is_proven)
-        text = str(other.formula).replace("\n", "; ")
+        text = str(findings.abridged(other.formula, short)).replace("\n", "; ")
         rows.append([mark, str(other.size), other.score, other.error, text])
     width = _width()
     lines = [

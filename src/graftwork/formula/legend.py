@@ -27,7 +27,7 @@ def equations(formula: Formula, width: float = math.inf) -> list[str]:
         is_listed = len(" ".join([lines[-1], *terms])) > width and len(terms) <= MAX_LISTED
         for term in terms:
             if is_listed or len(lines[-1]) + 1 + len(term) > width:
-                lines.append(" " * min(len(name), 12))
+                lines.append(" " * (len(name) if len(name) <= 24 else 1))
             lines[-1] += f" {term}"
     return lines
 

@@ -94,7 +94,7 @@ class Printer:
                 repeated = "".join(slots).lower().count("ab"[position]) > 1
                 large = len(operand.text) > self.max_length or operand.nesting >= self.max_nesting
                 if (repeated or large) and not operand.is_leaf:
-                    operands[position] = self._as_step(operand)
+                    operands[position] = self.as_step(operand)
 
         is_open = form.startswith(("$", "-")) or not form.endswith((")", "END"))
         texts, nesting = {}, 0
@@ -117,7 +117,7 @@ class Printer:
             bare = bare and not operand.text.startswith(self.minus)
         return operand.text if bare else self.brackets.format(operand.text)
 
-    def _as_step(self, part: Printed) -> Printed:
+    def as_step(self, part: Printed) -> Printed:
         assert self._name_step
         if part.text not in self._steps:
             name = self._name_step(len(self._steps))

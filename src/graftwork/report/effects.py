@@ -40,11 +40,12 @@ def responses(formula: Formula, cells: Cells) -> np.ndarray:
 
 
 def effects(formula: Formula, cells: Cells, most: int) -> list[Effect]:
-    """Those of the `most` variables that matter most, the strongest first."""
+    """Those of the `most` variables that matter most, the widest swing first."""
     rows = np.random.default_rng(0).permutation(cells.n_rows)[:MAX_ROWS]
     sample = {name: cells.column(name)[rows] for name in formula.variables}
     names = _ranked(formula, sample)[:most] if sample else []
-    return [_effect(formula, name, cells.column(name), sample) for name in names]
+    found = [_effect(formula, name, cells.column(name), sample) for name in names]
+    return sorted(found, key=lambda effect: -effect.swing)
 
 
 def _effect(formula: Formula, name: str, values: np.ndarray, sample: dict) -> Effect:

@@ -1,14 +1,20 @@
 """What a fit found, in the words that the terminal and the page share."""
 
 import math
+import re
+from collections import Counter
 from typing import NamedTuple
 
+from msgspec import structs
+
+from graftwork.formula.expression import Input, Token
 from graftwork.formula.formula import Formula
 from graftwork.formula.results import SymbolicResult, TreeResult
 
 Result = SymbolicResult | TreeResult
 
 LEVEL = 0.9
+LONG_NAME = 24
 POLE_WARNING = (
     "This formula may divide by zero or leave a function's domain close to the training data, "
     "and could give wild values there. Check predictions for unusual rows."
@@ -55,7 +61,31 @@ def score_text(formula: Formula, score: float | None) -> str:
     if formula.classes:
         return f"{score:.1%}"
     digits = 5 if 0.9995 <= score < 1 else 3
-    return f"{score:z.{digits}f}" if score > -100 else f"{score:.2g}"
+    return f"{score:z.{digits}f}" if abs(score) < 100 else f"{score:.2g}"
+
+
+def short_names(formula: Formula) -> dict[str, str]:
+    """For long names that end in bracketed units or remarks: the part before, if it is unique."""
+    names = [formula.table.target, *(column.name for column in formula.table.columns)]
+    stems = {name: re.split(r"[(\[]", name)[0].strip() for name in names}
+    counts = Counter(stems.values())
+    return {
+        name: stem
+        for name, stem in stems.items()
+        if len(name) > LONG_NAME and stem not in ("", name) and counts[stem] == 1
+    }
+
+
+def abridged(formula: Formula, short: dict[str, str]) -> Formula:
+    """The formula under shorter names, only to be looked at."""
+
+    def renamed(token: Token) -> Token:
+        if isinstance(token, Input) and token.name in short:
+            return structs.replace(token, name=short[token.name])
+        return token
+
+    scores = tuple(tuple(map(renamed, score)) for score in formula.scores)
+    return Formula(scores, formula.link, formula.classes)
 
 
 def heading(result: Result) -> str:
@@ -76,7 +106,7 @@ def figures(result: Result) -> list[Figure]:
             Figure(error, rounded(result.validation_error), f"{training} on the training rows"),
         ]
     pick = result.front[result.selected]
-    spread = f"± {score_text(formula, pick.cv_score_std)} across folds"
+    spread = f"± {score_text(formula, pick.cv_score_std)} (standard error)"
     found = [
         Figure(score, score_text(formula, pick.cv_score), spread),
         Figure(
@@ -98,7 +128,8 @@ def baselines(formula: Formula, scores: dict[str, float]) -> list[Figure]:
 
 def verdict(result: Result) -> str:
     if isinstance(result, SymbolicResult):
-        return result.verdict
+        own = f"At the search's own size, {result.front[result.default].formula.size}: "
+        return own * (result.selected != result.default) + result.verdict
     if result.validation_error is None:
         return "No rows were held out, so nothing is known about new ones."
     if not any(result.history.get("validated", ())):

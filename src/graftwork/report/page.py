@@ -70,6 +70,7 @@ def write_report(
         draw = partial(plots.draw_effect, among=found, is_share=bool(formula.classes))
         panels = [(effect, _svg(partial(draw, effect=effect), _PANEL)) for effect in found]
     shares = result.variable_shares if is_symbolic else {}
+    short = findings.short_names(formula)
     shown = {effect.name for effect in found}
     page = _template().render(
         formula=formula,
@@ -80,7 +81,8 @@ def write_report(
         findings=findings,
         baselines=_baselines(result, context),
         legend=legend(formula),
-        equations=partial(_equations, score_names(formula)),
+        short=short,
+        equations=partial(_equations, score_names(formula), short),
         largest_written=MAX_ALTERNATIVE_SIZE,
         charts=charts,
         panels=panels,
@@ -107,11 +109,13 @@ def _template() -> jinja2.Template:
     )
 
 
-def _equations(names: list[str], formula: Formula) -> list[tuple[str, list[tuple[Markup, Markup]]]]:
+def _equations(
+    names: list[str], short: dict[str, str], formula: Formula
+) -> list[tuple[str, list[tuple[Markup, Markup]]]]:
     """Each score's name and terms. The printer has escaped the user's text."""
-    terms = (HtmlPrinter().terms(score) for score in formula.scores)
+    terms = (HtmlPrinter().terms(score) for score in findings.abridged(formula, short).scores)
     marked = ([(Markup(sign), Markup(text)) for sign, text in each] for each in terms)
-    return list(zip(names, marked, strict=True))
+    return list(zip((short.get(name, name) for name in names), marked, strict=True))
 
 
 def _baselines(result: findings.Result, context: Context) -> list[tuple[findings.Figure, float]]:

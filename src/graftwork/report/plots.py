@@ -63,9 +63,9 @@ def _new_figure(**options: Any) -> Any:
 
 def _axes(ax: Axes | None, x: str, y: str) -> Axes:
     ax = ax or _new_figure(figsize=(5.5, 4))[1]
-    ax.set(xlabel=_short(x, 50), ylabel=_short(y, 38))
+    ax.set(xlabel=_short(x, 44), ylabel=_short(y, 38))
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.ticklabel_format(scilimits=(-3, 5))
     return ax
 
@@ -73,6 +73,10 @@ def _axes(ax: Axes | None, x: str, y: str) -> Axes:
 def _short(text: object, most: int) -> str:
     text = " ".join(str(text).split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _named(kind: str, model: Any) -> str:
+    return f"{kind} {model.target_name_}" if len(model.target_name_) <= 30 else kind
 
 
 def _log_if_wide(ax: Axes, axis: str, values: np.ndarray) -> None:
@@ -131,13 +135,14 @@ def front(model: Any, *, ax: Axes | None = None) -> Axes:
         [(c.formula.size, c.train_error, c.validated_error) for c in result.front]
     ).T
     ax = _axes(ax, "Size of the formula", findings.error_name(result.formula))
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     ax.plot(sizes, trained, "o--", color=GREY, markersize=3, lw=1, label="Training rows")
     ax.plot(sizes, validated, "o-", color=MAIN, markersize=4, label="Held-out rows")
     pick = sizes[result.selected], validated[result.selected]
     ax.plot(*pick, "o", mfc="none", mec=ACCENT, mew=2, markersize=12, label="This formula")
     ax.margins(0.07)
-    _log_if_wide(ax, "x", sizes if sizes.max() > 150 else sizes[:0])
+    if sizes.max() > 200:
+        _log_if_wide(ax, "x", sizes)
     _log_if_wide(ax, "y", np.append(trained, validated))
     ax.legend(loc="upper right")
     return ax
@@ -149,7 +154,7 @@ def history(model: Any, *, ax: Axes | None = None) -> Axes:
     result = _result(model, TreeResult, "history")
     table = {name: np.array(values, float) for name, values in result.history.items()}
     ax = _axes(ax, "Generation", findings.error_name(result.formula))
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     curves = [("train_error", GREY, "Training rows"), ("validation_error", MAIN, "Validation rows")]
     for name, colour, label in curves:
         if (known := np.isfinite(table[name])).any():
@@ -167,7 +172,7 @@ def history(model: Any, *, ax: Axes | None = None) -> Axes:
 def predicted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Predicted against actual values."""
     actual, values = _outcomes(model, X, y, of_classes=False)
-    ax = _axes(ax, f"Actual {model.target_name_}", "Predicted")
+    ax = _axes(ax, _named("Actual", model), "Predicted")
     if len(actual):
         ends = [actual.min(), actual.max()]
         ax.plot(ends, ends, color=ACCENT, lw=1.2, zorder=3)
@@ -179,7 +184,7 @@ def predicted(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = Non
 def residuals(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Actual minus predicted, against predicted values."""
     actual, values = _outcomes(model, X, y, of_classes=False)
-    ax = _axes(ax, f"Predicted {model.target_name_}", "Actual minus predicted")
+    ax = _axes(ax, _named("Predicted", model), "Actual minus predicted")
     ax.axhline(0, color=ACCENT, lw=1.2, zorder=3)
     _dots(ax, values, actual - values)
     return ax
@@ -219,11 +224,13 @@ def calibration(model: Any, X: Any = None, y: Any = None, *, ax: Axes | None = N
     actual, chances = _outcomes(model, X, y, of_classes=True)
     if chances.shape[1] == 2:
         stated, happened = chances[:, 1], actual == 1
-        ax = _axes(ax, f"Stated probability of {model.classes_[1]}", "Share that were")
+        ax = _axes(
+            ax, f"Stated probability of {model.classes_[1]}", f"Share that were {model.classes_[1]}"
+        )
     else:
         stated, happened = chances.max(axis=1), chances.argmax(axis=1) == actual
         ax = _axes(ax, "Stated probability of the predicted class", "Share that were right")
-    n_bins = 10 if len(stated) >= 500 else 5
+    n_bins = 10 if len(stated) >= 1500 else 5
     bins = np.minimum((stated * n_bins).astype(int), n_bins - 1)
     counts = np.bincount(bins)
     x, shares = (np.bincount(bins, v)[counts > 0] / counts[counts > 0] for v in (stated, happened))
@@ -248,9 +255,9 @@ def draw_effect(ax: Axes, effect: Effect, among: Sequence[Effect], is_share: boo
     _axes(ax, "", "")
     is_text = effect.grid.dtype == object
     x = np.arange(len(effect.grid)) if is_text else effect.grid
-    look = "o" if is_text else "o-" if len(x) <= 10 else "-"
+    look = "o" if is_text else "o-" if len(x) <= 24 else "-"
     for curve, colour in zip(effect.curves.T, PALETTE, strict=False):
-        ax.plot(x, curve, look, color=colour, lw=2, markersize=7 if is_text else 4)
+        ax.plot(x, curve, look, color=colour, lw=2, markersize=7 if is_text else 3.5)
     if is_text:
         labels = ["(gap)" if label is None else _short(label, 11) for label in effect.grid]
         crowded = len(labels) * max(map(len, labels)) > 26
@@ -258,7 +265,7 @@ def draw_effect(ax: Axes, effect: Effect, among: Sequence[Effect], is_share: boo
         ax.set_xticks(x, labels, **slant)
         ax.set_xlim(-0.5, len(x) - 0.5)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         seen = np.unique(effect.seen[(effect.seen >= x[0]) & (effect.seen <= x[-1])])
         foot = ax.get_xaxis_transform()
         ax.plot(seen, np.full(len(seen), 0.02), "|", color=GREY, ms=5, mew=0.5, transform=foot)

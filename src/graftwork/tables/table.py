@@ -101,7 +101,8 @@ class Table:
         names = pa.array([*(self.header or self.cells), *map(str, extra.columns)])
         rows = pc.binary_join_element_wise(*(_quoted(c, separator) for c in columns), separator)
         header = separator.join(_quoted(names, separator).to_pylist())
-        return "\n".join([header, *rows.to_pylist(), ""])
+        blocks = ("\n".join(rows[at : at + LONG].to_pylist()) for at in range(0, len(rows), LONG))
+        return "\n".join([header, *blocks, ""])
 
 
 def _quoted(cells: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:

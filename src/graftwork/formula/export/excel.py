@@ -14,9 +14,9 @@ from graftwork.formula.printing import Printed, Printer, number_text
 # Excel's limits
 MAX_LENGTH = 8192
 MAX_NESTING = 64
-MAX_ARGUMENTS = 255
 MAX_COLUMNS = 16_384
 
+_RANGES = 30  # in one COUNT
 _TOO_LARGE = (
     f"This formula does not fit in one Excel cell, which takes {MAX_LENGTH:,} characters and "
     f"{MAX_NESTING} levels. Export a workbook, which spreads it over cells, or pick a smaller size."
@@ -46,7 +46,7 @@ def _as_number(text: str) -> float | None:
 
 class ExcelPrinter(Printer):
     language = "excel"
-    max_length = 2000
+    max_length = 1000  # of an operand in a workbook, where row numbers add to it
     max_nesting = 40
 
     def __init__(
@@ -123,10 +123,15 @@ class ExcelPrinter(Printer):
         for _, pairs in groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
             run = [place for _, place in pairs]
             ranges.append(":".join(map(self.cell, sorted({run[0], run[-1]}))))
-        starts = range(0, len(ranges), MAX_ARGUMENTS)
-        counts = [f"COUNT({','.join(ranges[start : start + MAX_ARGUMENTS])})" for start in starts]
-        coded = "".join(f"-COUNTIF({span},{code})" for span in ranges for code in self.gap_codes)
-        return f"IF({'+'.join(counts)}{coded}<{len(places)},NA(),{text})" if places else text
+
+        def count(spans: list[str]) -> str:
+            coded = (f"-COUNTIF({span},{code})" for span in spans for code in self.gap_codes)
+            return f"COUNT({','.join(spans)}){''.join(coded)}"
+
+        counts = [count(ranges[at : at + _RANGES]) for at in range(0, len(ranges), _RANGES)]
+        if self._name_step and len(counts) > 1:
+            counts = [self.as_step(Printed(part)).text for part in counts]
+        return f"IF({'+'.join(counts)}<{len(places)},NA(),{text})" if places else text
 
 
 def label_of(formula: Formula, scores: Sequence[str]) -> str:

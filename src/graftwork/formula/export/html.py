@@ -1,5 +1,6 @@
 """A formula typeset with plain HTML, which wraps on a narrow screen and needs no script or font."""
 
+import re
 from html import escape
 
 from graftwork.formula.expression import Category, Column, Input, Missing
@@ -17,7 +18,8 @@ class HtmlPrinter(Printer):
         return text.replace("-", self.minus)
 
     def input(self, leaf: Input) -> str:
-        name = f"<var>{escape(leaf.name)}</var>"
+        kind = ' class="phrase"' if re.search(r"[-+*/^]", leaf.name) else ""  # not operators
+        name = f"<var{kind}>{escape(leaf.name)}</var>"
         match leaf:
             case Category(_, label):
                 return f"({name}&nbsp;==&nbsp;<q>{escape(label)}</q>)"

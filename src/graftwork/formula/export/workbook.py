@@ -49,6 +49,8 @@ def to_workbook(formula: Formula, cells: Cells) -> bytes:
     if cells.n_rows > MAX_ROWS:
         raise ValueError(f"A sheet holds {MAX_ROWS:,} rows of data, not {cells.n_rows:,}.")
     computed, values = _computed_columns(formula), _stored_values(formula, cells)
+    if any(len(text.replace(_ROW, str(MAX_ROWS))) > excel.MAX_LENGTH for _, text in computed):
+        raise excel.TooLargeError("The labels are too long for a formula in Excel.")
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         heading = {"bold": True, "bottom": 1, "text_wrap": True, "valign": "bottom"}
