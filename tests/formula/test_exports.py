@@ -83,7 +83,7 @@ def cases():
         ),
         "shifted exp": (call("exp", call("sub", A, number(800.5))), SMOOTH + 800),
         "gap without a fill": (call("add", A, B), pd.DataFrame({"a": [1, np.nan, 2], "b": 1.0})),
-        "nested guards": (nested_guards(14), SMOOTH),
+        "nested guards": (nested_guards(14), EDGES),
         "names": (weighted(map(Column, ODD_NAMES)), names),
     }
     formulas = {name: (Formula((score,)), frame) for name, (score, frame) in found.items()}

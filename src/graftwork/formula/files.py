@@ -7,6 +7,9 @@ from pathlib import Path
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device must stay one
+        Path(path).write_bytes(content)
+        return
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:

@@ -1,10 +1,9 @@
 """A formula as a C99 function."""
 
-from graftwork.formula.export.names import identifiers, step_name
+from graftwork.formula.export.program import ProgramPrinter
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula
 from graftwork.formula.legend import decision, operator_notes
-from graftwork.formula.printing import Printer
 from graftwork.formula.text import quoted
 
 
@@ -15,18 +14,8 @@ def _string(text: str) -> str:
     return '"' + "".join(chr(byte) if bare else f"\\{byte:03o}" for byte, bare in pairs) + '"'
 
 
-class _CPrinter(Printer):
+class _CPrinter(ProgramPrinter):
     language = "c"
-    max_length = 1000
-    max_nesting = 30
-
-    def __init__(self, formula: Formula) -> None:
-        super().__init__(step_name)
-        self.names = identifiers(column.name for column in formula.columns)
-        self.texts = {column.name for column in formula.columns if column.labels is not None}
-
-    def number(self, value: float) -> str:
-        return repr(value)  # never an integer, so 1/2 is not 0
 
     def input(self, leaf: Input) -> str:
         name = self.names[leaf.name]

@@ -1,10 +1,9 @@
 """A formula as Python source that needs only NumPy."""
 
-from graftwork.formula.export.names import identifiers, step_name
+from graftwork.formula.export.program import ProgramPrinter
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula
 from graftwork.formula.legend import decision, operator_notes
-from graftwork.formula.printing import Printer
 
 _LABELS = '''
 def _labels(values):
@@ -39,18 +38,8 @@ def predict_proba(data):
 '''
 
 
-class _PythonPrinter(Printer):
+class _PythonPrinter(ProgramPrinter):
     language = "python"
-    max_length = 1000
-    max_nesting = 30
-
-    def __init__(self, formula: Formula) -> None:
-        super().__init__(step_name)
-        self.names = identifiers(column.name for column in formula.columns)
-        self.texts = {column.name for column in formula.columns if column.labels is not None}
-
-    def number(self, value: float) -> str:
-        return repr(value)
 
     def input(self, leaf: Input) -> str:
         name = self.names[leaf.name]
