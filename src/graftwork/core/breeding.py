@@ -7,6 +7,7 @@ import numpy as np
 
 from graftwork.core import streams
 from graftwork.core.jit import inline, kernel
+from graftwork.core.semantics import Similarity, similar_crossover
 from graftwork.core.store import INDEX, Arrays, Store, wide
 from graftwork.core.variation import (
     Grammar,
@@ -43,6 +44,7 @@ def _breed(
     grammar: Grammar,
     rates: Rates,
     tournament_size: int,
+    similarity: Similarity | None,
     parents: np.ndarray,
     fitness: np.ndarray,
     path: np.ndarray,
@@ -53,7 +55,10 @@ def _breed(
         child = wide(parents[tournament(stream, fitness, tournament_size)])
         if streams.uniform(stream) < rates.crossover:
             donor = wide(parents[tournament(stream, fitness, tournament_size)])
-            child = crossover(store, stream, grammar, child, donor, path)
+            if similarity is None:  # Numba compiles only the branch that the type allows
+                child = crossover(store, stream, grammar, child, donor, path)
+            else:
+                child = similar_crossover(store, stream, grammar, similarity, child, donor, path)
         if streams.uniform(stream) < rates.subtree_mutation:
             child = subtree_mutation(store, stream, grammar, child, path)
         if streams.uniform(stream) < rates.point_mutation:
@@ -68,6 +73,7 @@ class Breeder:
     grammar: Grammar
     rates: Rates
     tournament_size: int
+    similarity: Similarity | None = None  # of the subtrees that crossover may exchange
 
     def random_trees(self, store: Store, count: int, rng: np.random.Generator) -> np.ndarray:
         roots, key = np.empty(count, INDEX), streams.draw_key(rng)
@@ -84,6 +90,6 @@ class Breeder:
     ) -> np.ndarray:
         children, key = np.empty(count, INDEX), streams.draw_key(rng)
         path = np.empty(self.grammar.max_depth, INDEX)
-        settings = self.grammar, self.rates, self.tournament_size
+        settings = self.grammar, self.rates, self.tournament_size, self.similarity
         store.run(_breed, streams.new_stream(), key, *settings, parents, fitness, path, children)
         return children

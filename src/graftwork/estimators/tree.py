@@ -1,47 +1,27 @@
 """Classic tree GP, with the settings of Rivero et al. as defaults."""
 
 import math
-from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
-from graftwork.core.breeding import Breeder, Rates
-from graftwork.core.evaluator import Evaluator
 from graftwork.core.losses import ERROR_RATE, RMSE, Loss
-from graftwork.core.operators import CODES
 from graftwork.core.rows import Rows
-from graftwork.core.store import INDEX, SIZE_LIMIT, Store
-from graftwork.core.variation import Grammar
 from graftwork.core.workers import Workers
-from graftwork.estimators import checks, columns
-from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor, Sample
-from graftwork.formula.expression import Expression, Input, from_steps
+from graftwork.estimators import checks, columns, tree_settings
+from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor
+from graftwork.estimators.tree_run import TreeRun
+from graftwork.formula.expression import Expression
 from graftwork.formula.formula import Formula
 from graftwork.formula.results import TreeResult
-from graftwork.formula.simplify import simplify_exactly
-from graftwork.search.progress import Callback, Progress
+from graftwork.search.progress import Callback
 from graftwork.search.splits import hold_out
-from graftwork.search.tree.evolution import Evolution
-from graftwork.search.tree.keeper import Keeper, Record
-from graftwork.search.tree.sampling import Sampling, named_schedules
-from graftwork.search.tree.validation import TrainingBest, ValidationRule
-
-MAX_POPULATION = 1_000_000
-MAX_DEPTH = 100
-MAX_INITIAL_DEPTH = 10
-
-
-class Problem(NamedTuple):
-    """The rows of one run, ready to be evaluated."""
-
-    inputs: list[Input]
-    train: Evaluator
-    validation: Evaluator | None
+from graftwork.search.tree.keeper import Keeper
 
 
 class TreeGP(FormulaEstimator):
@@ -49,6 +29,7 @@ class TreeGP(FormulaEstimator):
 
     result_: TreeResult
     _loss: ClassVar[Loss]
+    _task: ClassVar[str]
 
     def __init__(
         self,
@@ -64,10 +45,12 @@ class TreeGP(FormulaEstimator):
         mutation_rate: float = 0.04,
         point_mutation_rate: float = 0.0,
         n_elites: int = 1,
-        validate: float | str | ValidationRule = 0.1,
+        validate: Any = 0.1,
         validation_fraction: float = 0.5,
-        sampling: str | Sampling = "all",
+        sampling: Any = "all",
         target_size: int = 15,
+        controls: Sequence[Any] = (),
+        max_cost: int | None = None,
         callback: Callback | None = None,
         random_state: Any = None,
         n_jobs: int | None = 1,
@@ -87,6 +70,8 @@ class TreeGP(FormulaEstimator):
         self.validation_fraction = validation_fraction
         self.sampling = sampling
         self.target_size = target_size
+        self.controls = controls
+        self.max_cost = max_cost
         self.callback = callback
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -95,29 +80,62 @@ class TreeGP(FormulaEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
         """Evolve on X and y. Without `X_val`, and unless `validate=0`, rows are set aside."""
-        evolution, rule = self._evolution(), self._validation_rule()
+        with self.start(X, y, sample_weight, X_val=X_val, y_val=y_val) as run:
+            (keeper,) = run.keepers
+            try:
+                run.evolve(self.callback)
+            except BaseException:  # an interrupted fit keeps its best so far
+                if keeper.stages:
+                    self.result_ = self._result(run, keeper)
+                raise
+            self.result_ = self._result(run, keeper)
+        return self
+
+    @contextmanager
+    def start(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        validate_each: Sequence[Any] | None = None,
+    ) -> Iterator[TreeRun]:
+        """The run that `fit` makes, not yet evolved.
+
+        With `validate_each` it has a keeper for each of those values of `validate`, and they hold
+        on to every model that they kept on the way.
+        """
+        evolution = tree_settings.evolution(self, self._task)
         seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
         share = checks.real("validation_fraction", self.validation_fraction, 0, 1, ends=False)
+        max_cost = math.inf if self.max_cost is None else checks.whole("max_cost", self.max_cost, 1)
+        size, keep_stages = evolution.population_size, validate_each is not None
+        keepers = [
+            Keeper(tree_settings.validation_rule(validate, size), max_cost, keep_stages)
+            for validate in validate_each or [self.validate]
+        ]
         training, _ = self._training_sample(X, y, sample_weight)
         validation = self._validation_sample(X_val, y_val)
-        if rule and not validation:
+        steered = any(control.needs_validation for control in evolution.controls)
+        if not validation and (steered or any(keeper.rule for keeper in keepers)):
+            if not steered and not all(keeper.rule for keeper in keepers):
+                raise ValueError("Without X_val, validate=0 trains on more rows than the others.")
             strata = training.y if is_classifier(self) else np.zeros(len(training.y))
             kept, held = hold_out(strata, share, np.random.default_rng(seed))
             training, validation = training.take(kept), training.take(held)
-
+        inputs = columns.learn_inputs(self.columns_, training.cells)
         with Workers(threads) as workers:
-            problem = self._problem(training, validation, workers)
-            keeper = Keeper(rule, problem.validation)
-            try:
-                for generation in evolution.run(problem.train, seed):
-                    keeper.observe(generation)
-                    done = (generation.index + 1) / evolution.generations
-                    if self.callback and self.callback(Progress(done, keeper.error)):
-                        break
-            finally:  # an interrupted fit keeps its best so far
-                if keeper.kept:
-                    self.result_ = self._result(keeper, problem)
-        return self
+            yield TreeRun(
+                evolution, keepers, inputs, training, validation, self._loss, workers, seed
+            )
+
+    def errors_of(self, run: TreeRun, roots: np.ndarray, X: Any, y: Any) -> np.ndarray:
+        """The errors of some trees of a run on further rows."""
+        sample = self._validation_sample(X, y)
+        assert sample
+        return run.evaluator(sample).errors(roots)
 
     @property
     def history_(self) -> pd.DataFrame:
@@ -148,73 +166,19 @@ class TreeGP(FormulaEstimator):
         """R2 or accuracy on the validation rows: optimistic, since they chose the formula."""
         return self.result_.validation_score
 
-    def _evolution(self) -> Evolution:
-        names = checks.operator_names(self.operators)
-        max_size = SIZE_LIMIT if self.max_size is None else self.max_size
-        grammar = Grammar(
-            np.array([CODES["pdiv" if name == "div" else name] for name in names]),
-            checks.whole("max_depth", self.max_depth, 1, MAX_DEPTH),
-            checks.whole("max_size", max_size, 1, SIZE_LIMIT),
-            checks.whole("initial_depth", self.initial_depth, 1, MAX_INITIAL_DEPTH),
-        )
-        rate_names = "crossover_rate", "mutation_rate", "point_mutation_rate"
-        rates = Rates(*(checks.real(name, getattr(self, name), 0, 1) for name in rate_names))
-        tournament_size = checks.whole("tournament_size", self.tournament_size, 1, MAX_POPULATION)
-        population_size = checks.whole("population_size", self.population_size, 2, MAX_POPULATION)
-        sampling = self.sampling
-        if not callable(sampling):
-            schedules = named_schedules(checks.whole("target_size", self.target_size, 1))
-            sampling = schedules[checks.one_of("sampling", sampling, list(schedules))]
-        return Evolution(
-            population_size,
-            checks.whole("generations", self.generations, 1),
-            checks.whole("n_elites", self.n_elites, 0, population_size - 1),
-            Breeder(grammar, rates, tournament_size),
-            sampling,
-        )
-
-    def _validation_rule(self) -> ValidationRule | None:
-        validate: Any = self.validate
-        if callable(validate):
-            return validate
-        if isinstance(validate, Integral):
-            count = checks.whole("validate, as a count,", validate, 0, self.population_size)
-        elif isinstance(validate, Real):
-            share = checks.real("validate, as a share,", validate, 0, 1)
-            count = share and max(1, round(share * self.population_size))  # type: ignore[assignment]
-        else:
-            counts = {"none": 0, "best": 1, "all": self.population_size}
-            count = counts[checks.one_of("validate, if no count or share,", validate, list(counts))]
-        return TrainingBest(count) if count else None
-
-    def _problem(self, training: Sample, validation: Sample | None, workers: Workers) -> Problem:
-        inputs = columns.learn_inputs(self.columns_, training.cells)
-        store = Store(len(inputs), capacity=16 * self.population_size)
-
-        def evaluator(sample: Sample) -> Evaluator:
-            rows = Rows(columns.design_matrix(inputs, sample.cells), sample.y, sample.weights)
-            return Evaluator(store, rows, self._loss, workers)
-
-        return Problem(inputs, evaluator(training), evaluator(validation) if validation else None)
-
-    def _result(self, keeper: Keeper, problem: Problem) -> TreeResult:
-        kept = keeper.kept
-        assert kept
-        if kept.train_error == math.inf:
-            raise ValueError("No tree had a finite error. Rescale X and y, or change operators.")
-        error = score = None
-        if problem.validation:
-            error = kept.validation_error
-            if not keeper.rule:
-                error = float(problem.validation.errors(np.array([kept.root], INDEX))[0])
-            score = self._score_from_error(error, problem.validation.rows)
-        tree = from_steps(problem.train.store.postfix(kept.root), problem.inputs)
-        formula = self._formula(simplify_exactly(tree))
-        table = np.array(keeper.history, float).reshape(-1, len(Record._fields)).T
-        listed = np.where(np.isnan(table), None, table).tolist()  # type: ignore[call-overload]
-        history = dict(zip(Record._fields, listed, strict=True))
+    def _result(self, run: TreeRun, keeper: Keeper) -> TreeResult:
+        root, generation, cost, _, train, error = (row.item(-1) for row in run.stages(keeper))
+        score = self._score_from_error(error, run.validation.rows) if run.validation else None
+        history = keeper.history()
+        listed = history.astype(object).where(history.notna(), None).to_dict("list")
         return TreeResult(
-            formula, kept.train_error, error, score, kept.generation, kept.cost, history
+            self._formula(run.expression(root)),
+            train,
+            error if run.validation else None,
+            score,
+            generation,
+            cost,
+            listed,
         )
 
     def _formula(self, expression: Expression) -> Formula:
@@ -227,7 +191,7 @@ class TreeGP(FormulaEstimator):
 class TreeGPRegressor(TreeGP, FormulaRegressor):
     """Tree GP for numbers, by RMSE."""
 
-    _loss = RMSE
+    _loss, _task = RMSE, "regression"
 
     def _formula(self, expression: Expression) -> Formula:
         return Formula((expression,))
@@ -241,7 +205,7 @@ class TreeGPRegressor(TreeGP, FormulaRegressor):
 class TreeGPClassifier(TreeGP, FormulaClassifier):
     """Tree GP for two classes, by misclassification rate. An output of 0 or more is the second."""
 
-    _loss = ERROR_RATE
+    _loss, _task = ERROR_RATE, "classification"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from graftwork.core.breeding import Breeder
 from graftwork.core.evaluator import Evaluator
+from graftwork.search.tree.controls import Control
 from graftwork.search.tree.generation import Generation
 from graftwork.search.tree.sampling import Sampling
 
@@ -18,20 +20,62 @@ class Evolution:
     n_elites: int
     breeder: Breeder
     sampling: Sampling
+    controls: tuple[Control, ...] = ()
 
-    def run(self, train: Evaluator, seed: int) -> Iterator[Generation]:
+    def run(
+        self, train: Evaluator, validation: Evaluator | None, seed: int
+    ) -> Iterator[Generation]:
         """Yield each generation once it is scored. What the reader does cannot affect the next."""
-        store, breeder = train.store, self.breeder
+        store, size = train.store, self.population_size
         breeding_rng, sampling_rng = np.random.default_rng(seed).spawn(2)
-        roots = breeder.random_trees(store, self.population_size, breeding_rng)
+        roots = self.breeder.random_trees(store, size, breeding_rng)
         elites = roots[:0]
+        memory: dict[Any, Any] = {}
         for index in range(self.generations):
-            is_last = index == self.generations - 1
-            generation = Generation(index, is_last, roots, store.sizes[roots], train)
-            fitness = self.sampling(generation, sampling_rng)
+            is_last, sizes = index == self.generations - 1, store.sizes[roots]
+            generation = Generation(index, is_last, roots, sizes, train, validation, memory)
+            standing = self._score(generation, sampling_rng)
+            breeder, stop = self.breeder, False
+            for control in self.controls:
+                breeder = control.breeder(generation, breeder)
+                stop |= control.stops(generation)
             yield generation
+            if stop:
+                return
             if generation.errors is not None:  # a cheap generation passes the last elite on
                 elites = roots[generation.best(self.n_elites)]
             store.collect(roots)
-            roots = breeder.children(store, roots, fitness, self.population_size, breeding_rng)
+            roots = breeder.children(store, roots, standing, size, breeding_rng)
             roots[: len(elites)] = elites
+
+    def _score(self, generation: Generation, rng: np.random.Generator) -> np.ndarray:
+        """Rank a full generation, and return what tournaments compare."""
+        scores = _checked(generation, self.sampling(generation, rng), self.sampling)
+        if generation.is_last:
+            generation.errors_on_all_rows()
+        if not self.controls or not generation.cost:  # no row was read, so these are not errors
+            return scores
+        standing = self._fitness(generation, scores)
+        if generation.errors is not None:
+            same = scores is generation.errors
+            generation.rank_by(standing if same else self._fitness(generation, generation.errors))
+        for control in self.controls:
+            standing = _checked(generation, control.standing(generation, standing), control)
+        return standing
+
+    def _fitness(self, generation: Generation, errors: np.ndarray) -> np.ndarray:
+        for control in self.controls:
+            errors = _checked(generation, control.fitness(generation, errors), control)
+        return errors
+
+
+def _checked(generation: Generation, values: Any, author: object) -> np.ndarray:
+    """Kernels trust their input, and users write parts too. NaN ranks last."""
+    if values is generation.fitness and values is not None:
+        return values
+    if np.shape(values) != generation.roots.shape:
+        raise ValueError(
+            f"{author!r} must return one number for each of the {len(generation.roots)} "
+            f"individuals, but returned shape {np.shape(values)}."
+        )
+    return np.fmin(values, np.inf, dtype=np.float64)

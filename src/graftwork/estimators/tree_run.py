@@ -1,0 +1,94 @@
+"""One evolution on a user's rows, and what can be read from it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from graftwork.core.evaluator import Evaluator
+from graftwork.core.losses import Loss
+from graftwork.core.rows import Rows
+from graftwork.core.store import INDEX, Store
+from graftwork.core.workers import Workers
+from graftwork.estimators import columns
+from graftwork.estimators.base import Sample
+from graftwork.formula.expression import Expression, Input, from_steps
+from graftwork.formula.simplify import simplify_exactly
+from graftwork.search.progress import Callback, Progress
+from graftwork.search.tree.evolution import Evolution
+from graftwork.search.tree.keeper import Keeper
+
+
+class Stages(NamedTuple):
+    """The models that a keeper held, in turn. Errors are plain, whatever the fitness was."""
+
+    roots: np.ndarray
+    generation: np.ndarray
+    cost: np.ndarray
+    size: np.ndarray
+    train_error: np.ndarray
+    validation_error: np.ndarray  # NaN without validation rows
+
+
+class TreeRun:
+    """Any number of keepers follow the evolution. `TreeGP.start` makes one."""
+
+    def __init__(
+        self,
+        evolution: Evolution,
+        keepers: Sequence[Keeper],
+        inputs: list[Input],
+        training: Sample,
+        validation: Sample | None,
+        loss: Loss,
+        workers: Workers,
+        seed: int,
+    ) -> None:
+        self.evolution, self.keepers, self.inputs = evolution, keepers, inputs
+        self.loss, self.workers, self.seed = loss, workers, seed
+        self.store = Store(len(inputs), capacity=16 * evolution.population_size)
+        self.train = self.evaluator(training)
+        self.validation = self.evaluator(validation) if validation else None
+        self._scorers = self.train, self.validation
+        for control in evolution.controls:
+            train = control.evaluator(self._scorers[0], None)
+            self._scorers = train, self._scorers[1] and control.evaluator(self._scorers[1], train)
+
+    @property
+    def node_rows(self) -> int:
+        """Operator applications really computed: nodes times rows."""
+        return sum(scorer.node_rows for scorer in self._scorers if scorer)
+
+    def evaluator(self, sample: Sample) -> Evaluator:
+        rows = Rows(columns.design_matrix(self.inputs, sample.cells), sample.y, sample.weights)
+        return Evaluator(self.store, rows, self.loss, self.workers)
+
+    def evolve(self, callback: Callback | None = None) -> None:
+        # Whoever validates most goes first, and leaves the others little to sort or evaluate.
+        active = sorted(self.keepers, key=lambda keeper: -getattr(keeper.rule, "count", 0))
+        first = self.keepers[0]
+        for generation in self.evolution.run(*self._scorers, self.seed):
+            for keeper in active:
+                keeper.observe(generation)
+            if all(keeper.spent for keeper in active):
+                break
+            if callback:
+                done = (generation.index + 1) / self.evolution.generations
+                if callback(Progress(min(1, max(done, first.cost / first.max_cost)), first.error)):
+                    break
+
+    def stages(self, keeper: Keeper) -> Stages:
+        if not keeper.stages:
+            raise ValueError("validate chose nobody in any generation, so there is no model.")
+        kept, generation, cost = np.array(keeper.stages).T
+        roots = kept.astype(INDEX)
+        for control in self.evolution.controls:
+            roots = control.finish(self._scorers[0], roots)
+        train = self.train.errors(roots)
+        if train[-1] == np.inf:
+            raise ValueError("No tree had a finite error. Rescale X and y, or change operators.")
+        validation = self.validation.errors(roots) if self.validation else train * np.nan
+        return Stages(roots, generation, cost, self.store.sizes[roots], train, validation)
+
+    def expression(self, root: int) -> Expression:
+        return simplify_exactly(from_steps(self.store.postfix(root), self.inputs))
