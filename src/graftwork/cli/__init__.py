@@ -15,6 +15,7 @@ from cyclopts import App, CycloptsError, Parameter
 from graftwork.cli.export import export
 from graftwork.cli.fit import fit
 from graftwork.cli.predict import predict
+from graftwork.cli.study import study
 from graftwork.cli.terminal import say
 
 app = App(
@@ -28,6 +29,7 @@ app = App(
 app.command(fit, sort_key=1)
 app.command(predict, sort_key=2)
 app.command(export, sort_key=3)
+app.command(study, sort_key=4)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,1 @@
+"""From results to statistics, tables, figures and one page that holds them all."""
