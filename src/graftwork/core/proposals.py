@@ -20,7 +20,7 @@ from graftwork.core.shapes import (
     weighted_like,
 )
 from graftwork.core.store import CONSTANT, N_VARIABLES, VARIABLE, Arrays, constant, join, wide
-from graftwork.core.tape import Tape
+from graftwork.core.tape import MAX_PHASE, Tape
 from graftwork.core.variation import Grammar, crossover, graft, pick_any_point, point_mutation
 
 MAX_TERM_SIZE = 32
@@ -109,9 +109,9 @@ def _varied(bench: Bench, grammar: Grammar, parents: np.ndarray, path: np.ndarra
 
 @helper
 def _note(bench: Bench, root: int, leaf_sizes: np.ndarray, facts: np.ndarray) -> None:
-    low, high = range_of(bench, root, bench.safe_box)
+    low, high = range_of(bench, root, bench.safe_box, np.inf)
     if low < high:
-        low, high = range_of(bench, root, bench.near_box)
+        low, high = range_of(bench, root, bench.near_box, MAX_PHASE)
     steps: Tape = bench.tape
     size, variables = 0.0, 0
     for at in range(min(bench.store.nodes[root].size, len(steps.ops))):

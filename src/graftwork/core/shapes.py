@@ -53,12 +53,12 @@ def look_at(bench: Bench, node: int) -> tuple[float, float, float]:
 
 
 @helper
-def range_of(bench: Bench, node: int, box: np.ndarray) -> tuple[float, float]:
+def range_of(bench: Bench, node: int, box: np.ndarray, max_phase: float) -> tuple[float, float]:
     length = wide(bench.store.nodes[node].size)
     if length > len(bench.bounds):
         return np.nan, np.nan
     tape.write(bench.store.nodes, node, length - 1, bench.tape)
-    tape.bound(bench.tape, length, box, bench.bounds)
+    tape.bound(bench.tape, length, box, max_phase, bench.bounds)
     return bench.bounds[length - 1, 0], bench.bounds[length - 1, 1]
 
 
@@ -102,7 +102,7 @@ def bend(bench: Bench, node: int) -> int:
     op, plain = bench.functions[choice], streams.uniform(stream) < 0.5
 
     if _ONE_SIDED[op]:
-        low = range_of(bench, node, bench.safe_box)[0]
+        low = range_of(bench, node, bench.safe_box, np.inf)[0]
         if not plain or low < 0.0:
             node = shifted(store, node, low - spread * between(stream, 0.03, 3.0))
         if op == DIV:

@@ -14,6 +14,8 @@ from graftwork.core.rows import aligned
 from graftwork.core.store import CONSTANT, VARIABLE, Store, wide
 
 BLOCK_ROWS = 128
+MAX_PHASE = 6 * np.pi  # near the data: a wave with more turns fits noise far more often than a law
+_PERIODIC = np.array([operator.for_huge is not None for operator in TABLE])
 
 
 def _chain_rule(operator: Operator) -> Any:
@@ -63,10 +65,10 @@ class Tape(NamedTuple):
         _run(self, columns, scratch[:length], scratch[length:], results)
         return results
 
-    def bounds(self, box: np.ndarray) -> np.ndarray:
+    def bounds(self, box: np.ndarray, max_phase: float = np.inf) -> np.ndarray:
         """(low, high) of each tree while variable `i` stays in `box[i]`; NaN if it may fail."""
         bounds = np.empty((len(self.ops), 2))
-        bound(self, len(self.ops), box, bounds)
+        bound(self, len(self.ops), box, max_phase, bounds)
         return bounds[self.ends]
 
 
@@ -139,7 +141,7 @@ def _run(
 
 
 @kernel
-def bound(tape: Tape, length: int, box: np.ndarray, bounds: np.ndarray) -> None:
+def bound(tape: Tape, length: int, box: np.ndarray, max_phase: float, bounds: np.ndarray) -> None:
     for at in range(length):
         op, value, left = tape.ops[at], tape.values[at], tape.lefts[at]
         if op == VARIABLE:
@@ -147,6 +149,8 @@ def bound(tape: Tape, length: int, box: np.ndarray, bounds: np.ndarray) -> None:
         elif op == CONSTANT:
             low = high = value
         elif np.isnan(bounds[left, 0] + bounds[at - 1, 0]):
+            low, high = UNDEFINED
+        elif _PERIODIC[op] and bounds[left, 1] - bounds[left, 0] > max_phase:
             low, high = UNDEFINED
         else:
             a, b = (bounds[left, 0], bounds[left, 1]), (bounds[at - 1, 0], bounds[at - 1, 1])

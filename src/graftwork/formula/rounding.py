@@ -1,6 +1,6 @@
 """Constants with as few digits as keep the fit."""
 
-import math
+import numpy as np
 
 from graftwork.formula.expression import Expression, Number
 
@@ -16,13 +16,12 @@ def shortest(value: float, tolerance: float) -> float:
     return value
 
 
-def round_constants(expression: Expression, tolerances: list[float]) -> Expression:
-    """Round the constants in their order, each to its tolerance; none of them to zero."""
+def round_constants(expression: Expression, tolerances: list[float], care: float) -> Expression:
+    """Round the constants in their order, each to `care` times its tolerance; none to zero."""
     allowed = iter(tolerances)
 
     def rounded(value: float) -> Number:
-        tolerance = next(allowed)
-        tolerance = 0.0 if math.isnan(tolerance) else min(tolerance, 0.4 * abs(value))
-        return Number(shortest(value, tolerance))
+        tolerance = np.fmin(next(allowed), 0.4 * abs(value))
+        return Number(shortest(value, care * tolerance))
 
     return tuple(rounded(t.value) if isinstance(t, Number) else t for t in expression)

@@ -72,17 +72,22 @@ class Finisher:
         owners = tape.ends.searchsorted(np.flatnonzero(tape.ops == CONSTANT))
         values, slopes = np.split(self._values(tape, len(owners)), [len(exact)])
         # The intercept, which is set last, takes up whatever shifts all rows alike.
-        reach = np.sqrt(len(owners) + 1) * np.vstack([values, slopes]).std(axis=1)
-        for share in tolerance * np.array([1, 0.1, 1e-2, 1e-4, 0]):
-            kept = np.flatnonzero(reach[: len(exact)] > share)
-            allowed = share / reach[len(exact) :]
-            terms = [round_constants(exact[k], allowed[owners == k].tolist()) for k in kept]
-            tape = self._tape(terms)
-            rest = wanted - signs[kept] @ self._values(tape)
-            if rest.std() <= tolerance and (not proven or self._is_safe(tape)):
+        budget = tolerance / np.sqrt(len(exact) + 1)
+        kept = np.flatnonzero(values.std(axis=1) > budget)
+        allowed = budget / (slopes.std(axis=1) * np.sqrt(np.bincount(owners)[owners]))
+        terms, doubtful = dict(enumerate(exact)), kept
+        for care in 10.0 ** -np.arange(9):  # slopes can mislead, so each rounding is checked
+            if not len(doubtful):
                 break
+            tried = [round_constants(exact[k], allowed[owners == k].tolist(), care) for k in doubtful]
+            tape = self._tape(tried)
+            good = (self._values(tape) - values[doubtful]).std(axis=1) <= 1.5 * budget
+            good &= np.isfinite(tape.bounds(task.safe_box)[:, 0]) | (not proven)
+            terms |= {k: term for k, term, fits in zip(doubtful, tried, good, strict=True) if fits}
+            doubtful = doubtful[~good]
+        rest = wanted - signs[kept] @ self._values(self._tape([terms[k] for k in kept]))
         intercept = shortest(float(rest.mean()), tolerance / 2)
-        parts = [(signs[k] < 0, simplify_exactly(t)) for k, t in zip(kept, terms, strict=True)]
+        parts = [(signs[k] < 0, simplify_exactly(terms[k])) for k in kept]
         if intercept or not parts:
             parts.append((intercept < 0, number(abs(intercept))))
         return signed_sum(parts)

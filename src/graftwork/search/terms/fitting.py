@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dposv
 
 from graftwork.core.moments import standardise
 from graftwork.core.store import CONSTANT
-from graftwork.core.tape import Tape
+from graftwork.core.tape import MAX_PHASE, Tape
 from graftwork.search.terms.candidates import Space
 from graftwork.search.terms.objectives import Objective
 
@@ -56,10 +56,8 @@ class Fitter:
     ridge: float
     needs_proof: bool
 
-    def amplitudes(self, tape: Tape, outputs: np.ndarray) -> np.ndarray:
-        if not self.needs_proof:
-            return np.ptp(outputs, axis=1)
-        bounds = tape.bounds(self.space.near_box)
+    def amplitudes(self, tape: Tape) -> np.ndarray:
+        bounds = tape.bounds(self.space.near_box, MAX_PHASE)
         return bounds[:, 1] - bounds[:, 0]
 
     def measured(self, model: Sum, outputs: np.ndarray, amplitudes: np.ndarray) -> Fit:
@@ -70,18 +68,28 @@ class Fitter:
     def weigh(self, tape: Tape, scores: np.ndarray, newton_steps: int = 1) -> Fit:
         """The best weights for these terms, by Newton's method from `scores`."""
         outputs = tape.outputs(self.columns)
-        amplitudes = self.amplitudes(tape, outputs)
-        for _ in range(1 if self.objective.is_quadratic else newton_steps):
-            weights, target = self.objective.working(scores)
-            total = weights.sum()
-            shares, basis = weights / total, outputs.copy()
-            means, spreads = standardise(basis, shares)
-            weighted, level = basis * shares, target @ shares
-            ridge = self.ridge / total * (amplitudes / spreads) ** 2
-            fitted = solve(weighted @ basis.T, ridge, weighted @ (target - level)) / spreads
-            fit = self.measured(Sum(tape, fitted, level - fitted @ means), outputs, amplitudes)
-            scores = fit.scores
+        amplitudes = self.amplitudes(tape) if self.needs_proof else np.ptp(outputs, axis=1)
+        fit = self._newton(tape, outputs, amplitudes, scores)
+        for _ in range(0 if self.objective.is_quadratic else newton_steps - 1):
+            better = self._newton(tape, outputs, amplitudes, fit.scores)
+            if not better.penalised < fit.penalised:
+                break
+            fit, gain = better, fit.penalised - better.penalised
+            if gain < 1e-3 * fit.penalised:
+                break
         return fit
+
+    def _newton(
+        self, tape: Tape, outputs: np.ndarray, amplitudes: np.ndarray, scores: np.ndarray
+    ) -> Fit:
+        weights, target = self.objective.working(scores)
+        total = weights.sum()
+        shares, basis = weights / total, outputs.copy()
+        means, spreads = standardise(basis, shares)
+        weighted, level = basis * shares, target @ shares
+        ridge = self.ridge / total * (amplitudes / spreads) ** 2
+        fitted = solve(weighted @ basis.T, ridge, weighted @ (target - level)) / spreads
+        return self.measured(Sum(tape, fitted, level - fitted @ means), outputs, amplitudes)
 
     def tune(self, fit: Fit, iterations: int, damping: float, tolerance: float) -> Fit:
         """Levenberg-Marquardt on all constants together, with the weights solved at each trial."""
@@ -119,9 +127,11 @@ class Fitter:
     ) -> Tape:
         """Take the step, except in terms that it would rob of their proof."""
         values = tape.values.copy()
-        values[places] += np.where(np.isfinite(step), step, 0.0)
+        # Where a slope all but vanishes, as in a saturated tanh, the step says nothing.
+        trusted = 0.5 * np.abs(values[places]) + 0.25
+        values[places] += np.where(np.isfinite(step), step.clip(-trusted, trusted), 0.0)
         moved = Tape(tape.ops, values, tape.lefts, tape.ends)
         if self.needs_proof:
-            back = places[np.isnan(moved.bounds(self.space.safe_box)[owners, 0])]
+            back = places[np.isnan(self.amplitudes(moved)[owners] + moved.bounds(self.space.safe_box)[owners, 0])]
             values[back] = tape.values[back]
         return moved

@@ -9,11 +9,11 @@ from graftwork.search.terms.fitting import Fit, Fitter, solve
 class Appraiser:
     """Exact for least squares, with every weight refitted, for one dot product a term."""
 
-    def __init__(self, fitter: Fitter, fit: Fit, rows: np.ndarray | slice) -> None:
+    def __init__(self, fitter: Fitter, fit: Fit, sample: np.ndarray | None) -> None:
+        rows = slice(None) if sample is None else sample
         weights, target = fitter.objective.working(fit.scores)
-        kept_share = weights[rows].sum() / weights.sum() if isinstance(rows, np.ndarray) else 1.0
         total, target = weights.sum(), target[rows]
-        self.shares = weights[rows] / (total * kept_share)
+        self.shares = weights[rows] / weights[rows].sum()
         self.ridge = fitter.ridge / total
         basis = np.array(fit.outputs[:, rows], order="C")
         spreads = standardise(basis, self.shares)[1]

@@ -1,4 +1,7 @@
-"""Growing one sum of terms, a move at a time."""
+"""Growing one sum of terms, a move at a time: add a term, replace one, or drop one."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -6,19 +9,23 @@ from graftwork.core.evaluator import Evaluator
 from graftwork.core.rows import Rows
 from graftwork.core.store import INDEX, Store
 from graftwork.core.tape import Tape
-from graftwork.core.workers import Workers
 from graftwork.search.terms.candidates import Candidates, Proposer, Space
-from graftwork.search.terms.fitting import Fitter
+from graftwork.search.terms.fitting import Fit, Fitter
 from graftwork.search.terms.gains import Appraiser
 from graftwork.search.terms.objectives import Objective
 from graftwork.search.terms.styles import Style
 
 TERM_OVERHEAD = 3  # a term prints with a sign, a weight and a times
-STEP_COST = 2.0
-BARGAIN = 0.85
-POOL = 30
+STEP_COST = 2.0  # nodes charged for any move, so that a tiny free gain does not win every time
+BARGAIN = 0.85  # a node's price, as a share of the best gain per node on offer
+POOL = 30  # candidates that survive a round
+SAMPLE_ROWS = 1024  # that candidates are first scored on, drawn anew for each move
 DAMPING = 0.01
-SAMPLE_ROWS = 1024
+
+
+class Move(NamedTuple):
+    terms: np.ndarray
+    sizes: np.ndarray
 
 
 class Grower:
@@ -32,92 +39,116 @@ class Grower:
         seed: list[int],
     ) -> None:
         self.rows, self.style, self.rng = rows, style, np.random.default_rng(seed)
-        self.store, self.workers = Store(len(rows.columns), 4096), Workers()
-        self.evaluator = Evaluator(self.store, rows, workers=self.workers, resident=False)
-        tame = tuple(name for name in space.operators if name in (style.operators or ()))
-        space = space._replace(operators=tame or space.operators)
+        self.store = Store(len(rows.columns), 4096)
+        self.evaluator = Evaluator(self.store, rows, resident=False)
+        own = tuple(name for name in space.operators if name in (style.operators or ()))
+        space = space._replace(operators=own or space.operators)
         self.propose = Proposer(self.store, space, style.needs_proof)
         self.fitter = Fitter(rows.columns, space, objective, 0.0, style.needs_proof)
         self.terms = self.pool = np.empty(0, INDEX)
-        self.sizes, self.promise = np.empty(0), np.inf
-        self.guests = []
+        self.sizes = np.empty(0)
         self.fit = self.fitter.weigh(Tape.of(self.store, self.terms), scores)
+        self.price = np.inf  # the gain that a node had to bring at the last move
+        self._just_dropped = False
 
     @property
     def size(self) -> int:
         return 1 + int(self.sizes.sum()) + TERM_OVERHEAD * len(self.sizes)
 
+    def step(self, objective: Objective, room: float, guests: list[Tape]) -> None:
+        """Grow by at most `room` nodes. `guests` are terms from elsewhere to consider."""
+        fitter, store, n_rows = self.fitter, self.store, self.rows.count
+        fitter.objective = objective
+        fitter.ridge = self.style.ridge * objective.prior_ridge(self.fit.loss) / n_rows
+        if guests:
+            self.pool = np.append(self.pool, store.build(np.vstack([g.steps() for g in guests])))
+        before = fitter.measured(self.fit.model, self.fit.outputs, self.fit.amplitudes)
+        appraiser, candidates, gains = self._evolve_candidates(room)
+
+        move, fit = Move(self.terms, self.sizes), before
+        for offer in self._offers(appraiser, candidates, gains, room):
+            trial = fitter.weigh(Tape.of(store, offer.terms), before.scores, newton_steps=4)
+            if self._pays(offer, trial, before) or (room < 0 and np.isfinite(trial.penalised)):
+                move, fit = offer, trial
+                break
+        self._just_dropped = len(move.terms) < len(self.terms)
+        self.fit = fitter.tune(fit, self.style.tuning, DAMPING, tolerance=0.3 / n_rows)
+        self.sizes, self.terms = move.sizes, store.build(self.fit.model.tape.steps())
+        store.collect(np.concatenate([self.terms, self.pool]))
+
+    def _evolve_candidates(self, room: float) -> tuple[Appraiser, Candidates, np.ndarray]:
+        """Leaves the best in the pool, and returns their gains on all rows."""
+        style, rows, rng = self.style, self.rows, self.rng
+        self.propose.look_at_rows(rows.columns, rows.count, rng)
+        sample = None
+        if rows.count > 1.5 * SAMPLE_ROWS:
+            sample = np.sort(rng.choice(rows.count, SAMPLE_ROWS, replace=False))
+            self.evaluator.rows = rows.take(sample)
+        appraiser = Appraiser(self.fitter, self.fit, sample)
+        given = np.append(np.arange(self.store.n_variables, dtype=INDEX), self.pool)
+        for _ in range(style.rounds * style.effort):
+            copies = max(1, len(self.pool) // max(1, len(self.terms)))
+            parents = np.concatenate([self.terms.repeat(copies), self.pool])
+            candidates = self.propose(given, parents, style.candidates, rng)
+            gains = self._gains(appraiser, candidates)
+            order = (-self._worth(gains, candidates, room).max(axis=0)).argsort(kind="stable")
+            # Mostly the best of each niche, so that the pool is not many versions of one term.
+            leaders = np.sort(np.unique(candidates.niches[order], return_index=True)[1])
+            best = order[np.union1d(leaders[: POOL * 2 // 3], np.arange(POOL // 3))]
+            best = np.append(best, (gains[-1] / self._cost(candidates.sizes)).argmax())
+            given = self.pool = candidates.roots[best]
+        candidates, gains = candidates.take(best), gains[:, best]
+        if sample is not None:
+            self.evaluator.rows = rows
+            appraiser = Appraiser(self.fitter, self.fit, None)
+            gains = self._gains(appraiser, candidates)
+        return appraiser, candidates, gains
+
+    def _gains(self, appraiser: Appraiser, candidates: Candidates) -> np.ndarray:
+        outputs = self.evaluator.padded_outputs(candidates.roots)
+        amplitudes = candidates.amplitudes if self.style.needs_proof else np.ptp(outputs, axis=1)
+        return appraiser.gains(outputs, amplitudes)
+
     def _cost(self, sizes: np.ndarray) -> np.ndarray:
         return TERM_OVERHEAD + 1 + self.style.surcharge * (sizes - 1)
 
-    def _worth(
-        self, appraiser: Appraiser, outputs: np.ndarray, candidates: Candidates
-    ) -> np.ndarray:
-        """Gains less the price of the size that they take, at the going rate."""
-        amplitudes = candidates.amplitudes if self.style.needs_proof else np.ptp(outputs, axis=1)
-        gains = appraiser.gains(outputs, amplitudes)
-        growth = self._cost(candidates.sizes) - np.append(self._cost(self.sizes), 0)[:, None]
-        if self.room < np.inf:
-            printed = candidates.sizes - np.append(self.sizes, -TERM_OVERHEAD)[:, None]
-            gains[printed > max(self.room, -1)] = -np.inf
-            if self.room < 0:
-                self.rate = 0.0
-                return gains / np.clip(-printed, 1, -self.room)
-        rates = gains / (np.maximum(growth, 0) + STEP_COST)
-        self.rate = BARGAIN * max(rates.max(), 0.0)
-        return gains - self.rate * growth
+    def _worth(self, gains: np.ndarray, candidates: Candidates, room: float) -> np.ndarray:
+        """Gains less the price of the nodes that they take. Without room: per node freed."""
+        if room < np.inf:
+            growth = candidates.sizes - np.append(self.sizes, -TERM_OVERHEAD)[:, None]
+            gains = np.where(growth > max(room, -1), -np.inf, gains)
+            if room < 0:
+                self.price = 0.0
+                return gains / np.clip(-growth, 1, -room)
+        costs = self._cost(candidates.sizes) - np.append(self._cost(self.sizes), 0)[:, None]
+        self.price = BARGAIN * max((gains / (np.maximum(costs, 0) + STEP_COST)).max(), 0.0)
+        return gains - self.price * costs
 
-    def step(self, objective: Objective, room: float = np.inf) -> None:
-        self.room = room
-        style, fitter, store, rng = self.style, self.fitter, self.store, self.rng
-        fitter.objective = objective
-        fitter.ridge = style.ridge * objective.noise(self.fit.loss) / self.rows.count
-        self.propose.look_at_rows(self.rows.columns, self.rows.count, rng)
+    def _offers(
+        self, appraiser: Appraiser, candidates: Candidates, gains: np.ndarray, room: float
+    ) -> Iterator[Move]:
+        """The best move and, since gains other than in squared error are estimates, the best
+        plain addition to fall back on."""
 
-        sampled = self.rows.count > 1.5 * SAMPLE_ROWS
-        rows = np.sort(rng.choice(self.rows.count, SAMPLE_ROWS, False)) if sampled else slice(None)
-        self.evaluator.rows = self.rows.take(rows) if sampled else self.rows
-        appraiser = Appraiser(fitter, self.fit, rows)
-        given = np.append(np.arange(store.n_variables, dtype=INDEX), self.pool)
-        if self.guests:
-            given = np.append(given, store.build(np.vstack(self.guests)))
-        for _ in range(style.rounds * style.effort):
-            share = max(1, len(self.pool) // max(1, len(self.terms)))
-            parents = np.concatenate([self.terms.repeat(share), self.pool])
-            candidates = self.propose(given, parents, style.candidates, rng)
-            outputs = self.evaluator.padded_outputs(candidates.roots)
-            worth = self._worth(appraiser, outputs, candidates)
-            order = (-worth.max(axis=0)).argsort(kind="stable")
-            # The best of each niche first, so that the pool is not many versions of one term.
-            leaders = np.sort(np.unique(candidates.niches[order], return_index=True)[1])
-            places = np.union1d(leaders[: POOL * 2 // 3], np.arange(POOL // 3))
-            best = order[places[places < len(order)]]
-            given = self.pool = candidates.roots[best]
-        candidates, worth = candidates.take(best), worth[:, best]
-        if sampled:
-            self.evaluator.rows = self.rows
-            appraiser = Appraiser(fitter, self.fit, slice(None))
-            worth = self._worth(appraiser, self.evaluator.padded_outputs(self.pool), candidates)
+        def exchange(old: Any, new: Any) -> Move:
+            kept = np.arange(len(self.terms)) != old
+            terms = np.append(self.terms[kept], candidates.roots[new])
+            return Move(terms, np.append(self.sizes[kept], candidates.sizes[new]))
 
-        replaced, chosen = np.unravel_index(worth.argmax(), worth.shape)
-        removal = appraiser.removal_gains() + self.rate * self._cost(self.sizes)
+        worth = self._worth(gains, candidates, room)
+        drops = appraiser.removal_gains() + self.price * self._cost(self.sizes)
         if room < 0:
-            removal /= np.minimum(self.sizes + TERM_OVERHEAD, -room)
-        terms, sizes = self.terms, self.sizes
-        self.promise = self.rate
-        if len(removal) and removal.max() > worth.max() and (self._may_remove or room < 0):
-            keep = np.arange(len(terms)) != removal.argmax()
-            terms, sizes = terms[keep], sizes[keep]
-            self._may_remove = False
-        elif worth.max() > (0 if room >= 0 else -np.inf):
-            keep = np.arange(len(terms)) != replaced
-            terms = np.append(terms[keep], candidates.roots[chosen])
-            sizes = np.append(sizes[keep], candidates.sizes[chosen])
-            self._may_remove = True
-        fit = fitter.weigh(Tape.of(store, terms), self.fit.scores, 3)
-        fit = fitter.tune(fit, style.tuning, DAMPING, 0.3 / self.rows.count)
-        if np.isfinite(fit.penalised):
-            self.fit, self.sizes, self.terms = fit, sizes, store.build(fit.model.tape.steps())
-        store.collect(np.concatenate([self.terms, self.pool]))
+            drops /= np.minimum(self.sizes + TERM_OVERHEAD, -room)
+        if len(drops) and drops.max() > worth.max() and (room < 0 or not self._just_dropped):
+            yield exchange(drops.argmax(), slice(0))
+        if worth.max() > (0 if room >= 0 else -np.inf):
+            yield exchange(*np.unravel_index(worth.argmax(), worth.shape))
+        gains[:-1] = -np.inf
+        worth = self._worth(gains, candidates, room)[-1]
+        if worth.max() > 0:
+            yield exchange(None, worth.argmax())
 
-    _may_remove = True
+    def _pays(self, move: Move, after: Fit, before: Fit) -> bool:
+        gain = self.fitter.objective.gain(before.penalised, after.penalised)
+        extra = self._cost(move.sizes).sum() - self._cost(self.sizes).sum()
+        return bool(gain > self.price * extra * (1.0 if extra < 0 else 0.5) + 1e-12)

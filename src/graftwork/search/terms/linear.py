@@ -1,14 +1,15 @@
 """Ridge and logistic regression on every column: the baseline, and on wide tables the winner."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from graftwork.core.moments import standardise
+from graftwork.core.operators import CODES
 from graftwork.core.rows import Rows
-from graftwork.core.store import INDEX, Store
+from graftwork.core.store import CONSTANT, VARIABLE, Step, Store
 from graftwork.core.tape import Tape
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.growth import TERM_OVERHEAD
@@ -17,6 +18,8 @@ from graftwork.search.terms.task import Model, Task
 # Penalties on standardised columns, against the summed loss; strongest first.
 RIDGES = np.r_[np.logspace(4.5, -2, 14), 1e-3, 1e-4, 1e-6, 1e-10]
 LOGISTIC_RIDGES = np.logspace(3, -2, 9)
+LONG_TAIL = 4.0  # deviations from the mean
+CLIPPED_SHARE = 0.05
 
 
 def _ridge(basis: np.ndarray, rows: Rows) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -47,12 +50,36 @@ def _logistic(
     return fits
 
 
-def linear_models(task: Task, rows: Rows, is_over: Callable[[], bool]) -> list[Model]:
+def _clipped_columns(rows: Rows, operators: Sequence[str]) -> list[Step]:
+    """Each column, with a long tail cut off where the last few rows begin."""
+    values = rows.columns[:, : rows.count]
+    ends = np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], axis=1, method="nearest")
+    tails = np.abs([values.min(axis=1), values.max(axis=1)] - values.mean(axis=1))
+    long = tails > LONG_TAIL * values.std(axis=1)
+    steps: list[Step] = []
+    for column in range(len(values)):
+        steps.append((VARIABLE, column))
+        for side, name in enumerate(("max", "min")):
+            if long[side, column] and name in operators and ends[0, column] < ends[1, column]:
+                steps += (CONSTANT, ends[side, column]), (CODES[name], 0.0)
+    return steps
+
+
+def has_long_tails(task: Task, rows: Rows) -> bool:
+    return len(_clipped_columns(rows, task.space.operators)) > len(rows.columns)
+
+
+def linear_models(
+    task: Task, rows: Rows, clipped: bool, is_over: Callable[[], bool]
+) -> list[Model]:
     """One model for each strength of the penalty."""
-    n_columns, basis = len(rows.columns), rows.columns.copy()
+    store = Store(n_columns := len(rows.columns))
+    steps = _clipped_columns(rows, task.space.operators if clipped else ())
+    tape = Tape.of(store, store.build(steps))
+    basis = tape.outputs(rows.columns)
     means, spreads = standardise(basis, rows.weights)
-    tape = Tape.of(Store(n_columns), np.arange(n_columns, dtype=INDEX))
-    size = task.n_scores * (1 + int(task.space.leaf_sizes.sum()) + TERM_OVERHEAD * n_columns)
+    nodes = len(steps) + int(task.space.leaf_sizes.sum()) + (TERM_OVERHEAD - 1) * n_columns
+    size = task.n_scores * (1 + nodes)
     fits = (
         _logistic(basis, rows, task.n_classes, is_over) if task.n_classes else _ridge(basis, rows)
     )

@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit
 
+LOG_ODDS_REACH = 4.0
+
 
 class Objective(Protocol):
     """Row weights add up to 1, and padding rows have none."""
@@ -18,6 +20,12 @@ class Objective(Protocol):
 
     def noise(self, loss: float) -> float:
         """The variance that the loss is measured in."""
+
+    def prior_ridge(self, loss: float) -> float:
+        """The noise over the square of how far a term may be expected to move the score."""
+
+    def gain(self, before: float, after: float) -> float:
+        """Twice the gain in log-likelihood per row."""
 
 
 class Squared(NamedTuple):
@@ -34,6 +42,12 @@ class Squared(NamedTuple):
 
     def noise(self, loss: float) -> float:
         return loss
+
+    def prior_ridge(self, loss: float) -> float:
+        return loss
+
+    def gain(self, before: float, after: float) -> float:
+        return float(np.log((before + 1e-28) / (after + 1e-28)))
 
 
 class Deviance(NamedTuple):
@@ -58,3 +72,9 @@ class Deviance(NamedTuple):
 
     def noise(self, loss: float) -> float:
         return 1.0
+
+    def prior_ridge(self, loss: float) -> float:
+        return 1 / LOG_ODDS_REACH**2
+
+    def gain(self, before: float, after: float) -> float:
+        return before - after

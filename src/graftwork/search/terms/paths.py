@@ -22,6 +22,7 @@ class Path:
             for k, level in enumerate(self.scores.copy())
         ]
         self.models: list[Model] = []
+        self.guests: list[Model] = []  # whose terms are candidates here too
         self._record()
 
     @property
@@ -37,7 +38,7 @@ class Path:
         for _ in range(max_steps * len(self.growers)):
             if self.size > size or self.models[-1].loss < EXACT or is_over():
                 return
-            self._step(int(np.argmax([grower.promise for grower in self.growers])))
+            self._step(int(np.argmax([grower.price for grower in self.growers])))
 
     def squeeze(self, size: int, steps: int, is_over: Callable[[], bool]) -> None:
         """Swing around `size`: what is found just above it often pays for something below."""
@@ -51,7 +52,8 @@ class Path:
 
     def _step(self, which: int, room: float = np.inf) -> None:
         grower = self.growers[which]
-        grower.step(self.task.objective(self.rows, self.scores, which), room)
+        guests = [model.sums[which].tape for model in self.guests]
+        grower.step(self.task.objective(self.rows, self.scores, which), room, guests)
         self.scores[which] = grower.fit.scores
         self._record()
 

@@ -10,7 +10,7 @@ import numpy as np
 from graftwork.core.workers import Workers
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.terms.folds import Entry, Folds
-from graftwork.search.terms.linear import linear_models
+from graftwork.search.terms.linear import has_long_tails, linear_models
 from graftwork.search.terms.paths import EXACT, Path
 from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
 
@@ -43,8 +43,10 @@ class Search:
 
     def run(self) -> None:
         self._add_constant()
-        self._add_linear()
+        self._add_linear(clipped=False)
         self._grow(CAUTIOUS, 0.0, 0.4)
+        if has_long_tails(self.task, self.folds.fitted[-1]) and not self._is_over():
+            self._add_linear(clipped=True)
         self._grow(BOLD, 0.4, 0.9)
         if not self.task.n_classes and self._least_error() < LOW_NOISE * self.entries[0].error:
             self._grow(UNPROVEN, 0.9, 1.0)
@@ -78,7 +80,7 @@ class Search:
         models = [self.task.constant_model(rows) for rows in self.folds.fitted]
         self.entries.append(self.folds.entry("mean", None, 0, models))
 
-    def _add_linear(self) -> None:
+    def _add_linear(self, clipped: bool) -> None:
         # Factorising cannot be interrupted, so it is left out where it would eat the time allowed.
         shape = self.folds.fitted[-1].columns.shape
         seconds = len(self.folds.fitted) * math.prod(shape) * min(shape) * 2e-10
@@ -86,11 +88,11 @@ class Search:
             return
         due = time.monotonic() + (self.deadline - time.monotonic()) / 4
         fits = self.workers.map(
-            lambda rows: linear_models(self.task, rows, lambda: time.monotonic() > due),
+            lambda rows: linear_models(self.task, rows, clipped, lambda: time.monotonic() > due),
             self.folds.fitted,
         )
         for models in zip(*fits, strict=True):
-            self.entries.append(self.folds.entry("linear", None, models[-1].size, models))
+            self.entries.append(self.folds.entry("clipped" if clipped else "linear", None, models[-1].size, models))
 
     def _grow(self, style: Style, done_before: float, done_after: float) -> None:
         if self._is_over():
@@ -108,6 +110,9 @@ class Search:
                 if size == self.max_size:
                     path.squeeze(size, SQUEEZE_STEPS * style.effort, self._is_late)
 
+            # The final path may borrow from the folds; they must not, or they would see held rows.
+            if len(paths) > len(self.folds.held):
+                paths[-1].guests = [path.models[-1] for path in paths[:-1]]
             list(self.workers.map(advance, paths))
             # A later step can improve on a smaller size too, so each level is looked at again.
             old = self.entries[first:]
