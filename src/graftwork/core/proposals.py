@@ -20,7 +20,7 @@ from graftwork.core.shapes import (
     weighted_like,
 )
 from graftwork.core.store import CONSTANT, N_VARIABLES, VARIABLE, Arrays, constant, join, wide
-from graftwork.core.tape import MAX_PHASE, Tape
+from graftwork.core.tape import MAX_PHASE, Tape, amplitude
 from graftwork.core.variation import Grammar, crossover, graft, pick_any_point, point_mutation
 
 MAX_TERM_SIZE = 32
@@ -121,7 +121,8 @@ def _note(bench: Bench, root: int, leaf_sizes: np.ndarray, facts: np.ndarray) ->
             variables |= 1 << (int(steps.values[at]) % 52)
         else:
             size += 1 if op == CONSTANT else _PRINTED_SIZES[op]
-    facts[SIZE], facts[AMPLITUDE], facts[NICHE] = size, high - low, variables
+    reach = amplitude(wide(bench.store.nodes[root].op), low, high) if low < high else np.nan
+    facts[SIZE], facts[AMPLITUDE], facts[NICHE] = size, reach, variables
 
 
 @kernel
@@ -144,9 +145,8 @@ def propose(
         _note(bench, wide(roots[item]), leaf_sizes, facts[item])
     for item in range(n_given, len(roots)):
         streams.start(bench.stream, key, item)
-        roots[item] = 0
-        _note(bench, wide(0), leaf_sizes, facts[item])
-        for _ in range(8):
+        roots[item], facts[item, SIZE], facts[item, AMPLITUDE], facts[item, NICHE] = 0, 1, np.nan, 0
+        for _ in range(4):
             root = _varied(bench, grammar, parents, path)
             if store.nodes[root].size <= grammar.max_size:
                 roots[item] = root

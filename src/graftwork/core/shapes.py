@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graftwork.core import streams, tape
-from graftwork.core.jit import helper
+from graftwork.core.jit import helper, summing
 from graftwork.core.operators import ARITIES, CODES, TABLE
 from graftwork.core.store import Arrays, constant, join, wide
 
@@ -34,6 +34,16 @@ class Bench(NamedTuple):
     bounds: np.ndarray
 
 
+@summing
+def _mean_and_deviation(values: np.ndarray) -> tuple[float, float]:
+    total = deviation = 0.0
+    for row in range(len(values)):
+        total += values[row]
+    for row in range(len(values)):
+        deviation += abs(values[row] - total / len(values))
+    return total / len(values), deviation / len(values)
+
+
 @helper
 def look_at(bench: Bench, node: int) -> tuple[float, float, float]:
     """The tree's mean and mean deviation on the probe rows, and its value on a random one."""
@@ -42,14 +52,10 @@ def look_at(bench: Bench, node: int) -> tuple[float, float, float]:
         return np.nan, np.nan, np.nan
     tape.write(bench.store.nodes, node, length - 1, bench.tape)
     tape.forward(bench.tape, length, bench.probe, wide(0), bench.values)
-    outputs, total, deviation = bench.values[length - 1], 0.0, 0.0
-    for value in outputs:
-        total += value
-    mean = total / len(outputs)
-    for value in outputs:
-        deviation += abs(value - mean)
+    outputs = bench.values[length - 1]
+    mean, deviation = _mean_and_deviation(outputs)
     sample = outputs[streams.below(bench.stream, len(outputs))]
-    return mean, deviation / len(outputs) if deviation else 1.0, sample
+    return mean, deviation if deviation > 1e-13 * abs(mean) else 1.0, sample
 
 
 @helper

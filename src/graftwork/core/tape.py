@@ -71,6 +71,25 @@ class Tape(NamedTuple):
         bound(self, len(self.ops), box, max_phase, bounds)
         return bounds[self.ends]
 
+    def amplitudes(self, box: np.ndarray) -> np.ndarray:
+        low, high = self.bounds(box, MAX_PHASE).T.copy()
+        amplitudes = np.empty(len(low))
+        _amplitudes(self, low, high, amplitudes)
+        return amplitudes
+
+
+@inline
+def amplitude(root_op: int, low: float, high: float) -> float:
+    """How far a term ranges. A function that barely moves from a large value counts as ranging
+    further, since it would print with a huge weight and an intercept to cancel it."""
+    return high - low + (0.0 if root_op == VARIABLE else 0.03 * max(max(low, -high), 0.0))
+
+
+@kernel
+def _amplitudes(tape: Tape, low: np.ndarray, high: np.ndarray, amplitudes: np.ndarray) -> None:
+    for tree in range(len(amplitudes)):
+        amplitudes[tree] = amplitude(tape.ops[tape.ends[tree]], low[tree], high[tree])
+
 
 @helper
 def write(nodes: np.ndarray, root: int, end: int, tape: Tape) -> None:
@@ -148,9 +167,9 @@ def bound(tape: Tape, length: int, box: np.ndarray, max_phase: float, bounds: np
             low, high = box[int(value), 0], box[int(value), 1]
         elif op == CONSTANT:
             low = high = value
-        elif np.isnan(bounds[left, 0] + bounds[at - 1, 0]):
-            low, high = UNDEFINED
-        elif _PERIODIC[op] and bounds[left, 1] - bounds[left, 0] > max_phase:
+        elif np.isnan(bounds[left, 0] + bounds[at - 1, 0]) or (
+            _PERIODIC[op] and bounds[left, 1] - bounds[left, 0] > max_phase
+        ):
             low, high = UNDEFINED
         else:
             a, b = (bounds[left, 0], bounds[left, 1]), (bounds[at - 1, 0], bounds[at - 1, 1])

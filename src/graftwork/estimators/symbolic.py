@@ -65,7 +65,7 @@ class Symbolic(FormulaEstimator):
         y_val: Any = None,
     ) -> Self:
         """Search, validating on folds that keep `groups` together, or on `X_val` and `y_val`."""
-        deadline = self._deadline()
+        started, seconds = time.monotonic(), self._seconds_to_search()
         seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
         rng = np.random.default_rng(seed)
         training, kept = self._training_sample(X, y, sample_weight)
@@ -85,7 +85,8 @@ class Symbolic(FormulaEstimator):
             if self.max_size is not None:
                 checks.whole("max_size", self.max_size, task.n_scores, 100_000)
             folds = Folds(task, np.arange(n_rows), splits, rng)
-            search = Search(folds, seed, self.max_size, deadline, self.callback, workers)
+            seconds -= time.monotonic() - started
+            search = Search(folds, seed, self.max_size, seconds, self.callback, workers)
             try:
                 search.run()
             finally:  # an interrupted fit keeps its best so far
@@ -142,11 +143,11 @@ class Symbolic(FormulaEstimator):
     def _selected(self) -> Candidate:
         return self.result_.front[self.result_.selected]
 
-    def _deadline(self) -> float:
+    def _seconds_to_search(self) -> float:
         if self.max_time is None:
             return math.inf
         seconds = checks.real("max_time", self.max_time, 0, math.inf, ends=False)
-        return time.monotonic() + max(seconds - FINISHING_SECONDS, seconds / 2)
+        return max(seconds - FINISHING_SECONDS, seconds / 2)
 
     def _class_weights(self, training: Sample) -> np.ndarray | None:
         return None

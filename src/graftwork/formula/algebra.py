@@ -63,7 +63,11 @@ def signed_sum(terms: Iterable[tuple[bool, Expression]]) -> Expression:
 
 def _is_product(expression: Expression) -> bool:
     """Whether the first leaf multiplies the whole."""
-    return fold(expression, lambda _: True, lambda name, parts: parts[0] and name in ("mul", "div"))
+
+    def reaches_first(operator: str, operands: list[bool]) -> bool:
+        return operands[0] and operator in ("mul", "div")
+
+    return fold(expression, lambda _: True, reaches_first)
 
 
 def _order(factor: tuple[Expression, float]) -> tuple[int, str]:

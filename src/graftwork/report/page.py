@@ -89,7 +89,6 @@ def write_report(
         response=plots.response_name(model),
         colours=list(zip(formula.classes, plots.PALETTE, strict=False)),
         shares=shares,
-        is_symbolic=is_symbolic,
         unplotted=[name for name in formula.variables if name not in shown],
         passed_over=_passed_over(shares, formula),
         columns=_columns(model, context),

@@ -306,6 +306,8 @@ def effects(model: Any, X: Any, most: int = 9) -> Any:
 def steadiness(model: Any, most: int = 15, *, ax: Axes | None = None) -> Axes:
     """The share of folds whose own formula used each variable. Grey ones are not in this one."""
     result = _result(model, SymbolicResult, "steadiness")
+    if not result.variable_shares:
+        raise ValueError("The folds chose no variables: the formula is constant or linear in all.")
     used = set(result.formula.variables)
     shares = dict.fromkeys(result.formula.variables, 0.0) | result.variable_shares
     names = [name for name in shares if shares[name] or name in used]

@@ -8,9 +8,10 @@ import numpy as np
 from graftwork.search.terms.folds import Entry, Folds
 
 SMOOTHING = 0.5  # the share of an entry's error that is taken from its neighbours in size
-LINEAR_HANDICAP = 0.0
 TOLERANCE = 1.0  # standard errors of the difference that count as "about as good"...
-MOST_TOLERATED = 0.02  # ...up to this share of the error
+MOST_TOLERATED = 0.04  # ...up to this share of the error
+NEGLIGIBLE = 0.002  # of the variance, or of the log loss of guessing
+WIDE_HANDICAP = 1.0  # standard errors
 RESAMPLES = 400
 MAX_UNITS = 1000
 
@@ -51,12 +52,14 @@ class Judge:
                 self.losses[start:stop] = own + SMOOTHING * (sum(near) / 2 - own)
             start = stop
         errors = self.losses.sum(axis=1)
-        handicaps = [
-            entry.style.handicap if entry.style else LINEAR_HANDICAP * (entry.family == "linear")
-            for entry in entries
-        ]
-        reference = np.where(np.equal(handicaps, 0), errors, np.inf).argmin()
+        handicaps = np.array([entry.style.handicap if entry.style else 0.0 for entry in entries])
+        if len(folds.task.inputs) > len(folds.final_positions) / 2:  # a few columns fit by luck
+            handicaps += [WIDE_HANDICAP * bool(entry.style) for entry in entries]
+        if any(entry.family == "bounded" for entry in entries):  # the safe twin of "linear"
+            errors[[entry.family == "linear" for entry in entries]] = np.inf
+        reference = int(np.where(handicaps == 0, errors, np.inf).argmin())
         self.offsets = handicaps * np.minimum(self._standard_errors(reference), 0.25 * errors)
+        self.offsets[errors == np.inf] = np.inf
         self.merits = errors + self.offsets
 
         # What the user's score() measures: squared error against variance, or mistakes.
@@ -79,8 +82,12 @@ class Judge:
         return np.linalg.norm(gaps - gaps.sum(axis=1, keepdims=True) * self.weights, axis=1)
 
     def _tolerances(self, best: int) -> np.ndarray:
-        most = MOST_TOLERATED * self.merits[best]
-        return np.minimum(TOLERANCE * self._standard_errors(best), most) + 1e-20
+        noise, error = TOLERANCE * self._standard_errors(best), self.merits[best]
+        tolerances = np.minimum(noise, MOST_TOLERATED * error)
+        tolerances[0] = noise[0]  # any formula must clearly beat the mean
+        # Where little is unexplained, a large share of it is still not worth a longer formula.
+        slight = min(NEGLIGIBLE * self.merits[0], 0.5 * error)
+        return np.maximum(tolerances, slight + 1e-20)
 
     def default(self, by_size: Sequence[int]) -> int:
         """Of these entries, the first that is about as good as the best."""
@@ -94,7 +101,9 @@ class Judge:
         if self.is_regression:
             first, second = self.moments @ counts
             total = second - first**2 / total
-        return 1 - np.where(misses > 0, misses / np.maximum(total, 1e-300), 0.0)
+            total = np.maximum(total, 0.05 * self.moments[1].sum())  # a resample of equal targets
+        # As in scikit-learn, a constant target scores 1 if it is met and 0 if not.
+        return 1 - np.where(total > 0, misses / total, misses > 0)
 
     def plain_score(self, index: int) -> float:
         everything = np.ones((self.n_units, 1))
@@ -119,9 +128,11 @@ class Judge:
         merits += self.offsets[rivals, None]
         merits[rivals == index] -= self.merits[index] - self.merits[rivals].min()
         left_out = self.drawn == 0
-        picked = self.misses[rivals][merits.argmin(axis=0)].T
+        # One runaway row of one rival says little about this entry, so it counts only so far.
+        ceiling = np.maximum(self.misses[index], self.misses[0].max())
+        picked = np.minimum(self.misses[rivals], ceiling)[merits.argmin(axis=0)].T
         # Against the entry's own misses on the same units, which cancels most of the noise.
         extra = ((picked - self.misses[index][:, None]) * left_out).sum(axis=0)
-        extra = np.clip(extra, *np.quantile(extra, [0.02, 0.98])).mean()
+        extra = extra.mean()
         misses = self.misses[index].sum() + max(0.0, extra / max(left_out.mean(), 1e-9))
         return float(self._scores(np.array([misses]), np.ones((self.n_units, 1)))[0])

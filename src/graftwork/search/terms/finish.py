@@ -1,6 +1,7 @@
 """From a fitted model to the formula that is printed: in the user's units, simplified, rounded."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Finisher:
         error = 1.0 if self.task.n_classes else np.sqrt(model.loss)
         tolerance = max(ROUNDING_SHARE * error, FINEST) * self.task.y_scale
         scores = tuple(self._score(total, tolerance, model.proven) for total in model.sums)
+        if model.limits:
+            low, high = (limit * self.task.y_scale + self.task.y_level for limit in model.limits)
+            floored = call("max", scores[0], number(shortest(low, tolerance)))
+            scores = (call("min", floored, number(shortest(high, tolerance))),)
         conditions = () if model.proven else (c for s in scores for c in self._conditions(s))
         return scores, tuple(dict.fromkeys(conditions))
 
@@ -75,11 +80,14 @@ class Finisher:
         budget = tolerance / np.sqrt(len(exact) + 1)
         kept = np.flatnonzero(values.std(axis=1) > budget)
         allowed = budget / (slopes.std(axis=1) * np.sqrt(np.bincount(owners)[owners]))
-        terms, doubtful = dict(enumerate(exact)), kept
+        terms: dict[Any, Expression] = dict(enumerate(exact))
+        doubtful = kept
         for care in 10.0 ** -np.arange(9):  # slopes can mislead, so each rounding is checked
             if not len(doubtful):
                 break
-            tried = [round_constants(exact[k], allowed[owners == k].tolist(), care) for k in doubtful]
+            tried = [
+                round_constants(exact[k], allowed[owners == k].tolist(), care) for k in doubtful
+            ]
             tape = self._tape(tried)
             good = (self._values(tape) - values[doubtful]).std(axis=1) <= 1.5 * budget
             good &= np.isfinite(tape.bounds(task.safe_box)[:, 0]) | (not proven)

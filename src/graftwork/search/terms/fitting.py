@@ -8,7 +8,7 @@ from scipy.linalg.lapack import dposv
 
 from graftwork.core.moments import standardise
 from graftwork.core.store import CONSTANT
-from graftwork.core.tape import MAX_PHASE, Tape
+from graftwork.core.tape import Tape
 from graftwork.search.terms.candidates import Space
 from graftwork.search.terms.objectives import Objective
 
@@ -56,9 +56,10 @@ class Fitter:
     ridge: float
     needs_proof: bool
 
-    def amplitudes(self, tape: Tape) -> np.ndarray:
-        bounds = tape.bounds(self.space.near_box, MAX_PHASE)
-        return bounds[:, 1] - bounds[:, 0]
+    def amplitudes(self, tape: Tape, outputs: np.ndarray) -> np.ndarray:
+        if not self.needs_proof:
+            return np.ptp(outputs, axis=1)
+        return tape.amplitudes(self.space.near_box)
 
     def measured(self, model: Sum, outputs: np.ndarray, amplitudes: np.ndarray) -> Fit:
         scores = model.intercept + model.weights @ outputs
@@ -68,10 +69,10 @@ class Fitter:
     def weigh(self, tape: Tape, scores: np.ndarray, newton_steps: int = 1) -> Fit:
         """The best weights for these terms, by Newton's method from `scores`."""
         outputs = tape.outputs(self.columns)
-        amplitudes = self.amplitudes(tape) if self.needs_proof else np.ptp(outputs, axis=1)
-        fit = self._newton(tape, outputs, amplitudes, scores)
+        amplitudes = self.amplitudes(tape, outputs)
+        fit = self.newton(tape, outputs, amplitudes, scores)
         for _ in range(0 if self.objective.is_quadratic else newton_steps - 1):
-            better = self._newton(tape, outputs, amplitudes, fit.scores)
+            better = self.newton(tape, outputs, amplitudes, fit.scores)
             if not better.penalised < fit.penalised:
                 break
             fit, gain = better, fit.penalised - better.penalised
@@ -79,7 +80,7 @@ class Fitter:
                 break
         return fit
 
-    def _newton(
+    def newton(
         self, tape: Tape, outputs: np.ndarray, amplitudes: np.ndarray, scores: np.ndarray
     ) -> Fit:
         weights, target = self.objective.working(scores)
@@ -132,6 +133,11 @@ class Fitter:
         values[places] += np.where(np.isfinite(step), step.clip(-trusted, trusted), 0.0)
         moved = Tape(tape.ops, values, tape.lefts, tape.ends)
         if self.needs_proof:
-            back = places[np.isnan(self.amplitudes(moved)[owners] + moved.bounds(self.space.safe_box)[owners, 0])]
+            back = places[
+                np.isnan(
+                    moved.amplitudes(self.space.near_box)[owners]
+                    + moved.bounds(self.space.safe_box)[owners, 0]
+                )
+            ]
             values[back] = tape.values[back]
         return moved

@@ -11,7 +11,7 @@ from graftwork.search.terms.task import Model, Task
 
 N_FOLDS = 5
 ENOUGH_VALIDATED = 2000  # rows, after which further folds are skipped
-REPEAT_BELOW = 600  # rows; smaller tables are dealt into folds twice
+REPEAT_BELOW = 300  # rows; smaller tables are dealt into folds twice
 MAX_ROWS = 20_000  # that one path fits, or one fold validates
 
 Split = tuple[np.ndarray, np.ndarray]

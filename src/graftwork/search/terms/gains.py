@@ -36,8 +36,11 @@ class Appraiser:
     def removal_gains(self) -> np.ndarray:
         return self._relative(-(self.weights**2) / self.inverse.diagonal())
 
-    def gains(self, outputs: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
-        """A column for each candidate; a row for each term it may replace, then one for none."""
+    def gains(self, outputs: np.ndarray, amplitudes: np.ndarray, likeness: float) -> np.ndarray:
+        """A column for each candidate; a row for each term it may replace, then one for none.
+
+        A candidate that correlates with a term by more than `likeness` may only replace it.
+        """
         spreads = standardise(outputs, self.shares)[1]
         products = self._against @ outputs.T
         overlap, pull = products[:-1], products[-1]
@@ -52,4 +55,8 @@ class Appraiser:
         drops[:-1] = drops[-1] - old_weights * old_weights / variances
         gains = self._relative(drops)
         gains[:, ~(np.isfinite(spreads) & np.isfinite(drops[-1]))] = -np.inf
-        return gains
+        if likeness < 1:
+            alike = np.abs(overlap) > likeness
+            gains[alike.sum(axis=0) > np.vstack([alike, np.zeros_like(pull, bool)])] = -np.inf
+        # Equivalent terms must tie, or rounding, and with it the user's units, would pick one.
+        return gains.round(8)

@@ -1,6 +1,6 @@
 """Growing one sum of terms, a move at a time: add a term, replace one, or drop one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from graftwork.core.rows import Rows
 from graftwork.core.store import INDEX, Store
 from graftwork.core.tape import Tape
 from graftwork.search.terms.candidates import Candidates, Proposer, Space
-from graftwork.search.terms.fitting import Fit, Fitter
+from graftwork.search.terms.fitting import Fit, Fitter, Sum
 from graftwork.search.terms.gains import Appraiser
 from graftwork.search.terms.objectives import Objective
 from graftwork.search.terms.styles import Style
@@ -55,7 +55,27 @@ class Grower:
     def size(self) -> int:
         return 1 + int(self.sizes.sum()) + TERM_OVERHEAD * len(self.sizes)
 
-    def step(self, objective: Objective, room: float, guests: list[Tape]) -> None:
+    def cheapest_loss(self) -> float:
+        """The least that dropping a term would lose for each node."""
+        losses = -Appraiser(self.fitter, self.fit, None).removal_gains()
+        return float((losses / (self.sizes + TERM_OVERHEAD)).min(initial=np.inf))
+
+    def reweigh(self, objective: Objective) -> None:
+        self.fitter.objective, (model, outputs, amplitudes, scores, *_) = objective, self.fit
+        trial = self.fitter.newton(model.tape, outputs, amplitudes, scores)
+        if trial.penalised < self.fitter.measured(model, outputs, amplitudes).penalised:
+            self.fit = trial
+
+    def restore(self, model: Sum) -> None:
+        """Go back to an earlier model."""
+        self.terms = self.store.build(model.tape.steps())
+        self.sizes = self.propose(self.terms, self.terms, 0, self.rng).sizes
+        outputs = model.tape.outputs(self.rows.columns)
+        self.fit = self.fitter.measured(model, outputs, self.fitter.amplitudes(model.tape, outputs))
+
+    def step(
+        self, objective: Objective, room: float, guests: list[Tape], is_over: Callable[[], bool]
+    ) -> None:
         """Grow by at most `room` nodes. `guests` are terms from elsewhere to consider."""
         fitter, store, n_rows = self.fitter, self.store, self.rows.count
         fitter.objective = objective
@@ -63,7 +83,7 @@ class Grower:
         if guests:
             self.pool = np.append(self.pool, store.build(np.vstack([g.steps() for g in guests])))
         before = fitter.measured(self.fit.model, self.fit.outputs, self.fit.amplitudes)
-        appraiser, candidates, gains = self._evolve_candidates(room)
+        appraiser, candidates, gains = self._evolve_candidates(room, is_over)
 
         move, fit = Move(self.terms, self.sizes), before
         for offer in self._offers(appraiser, candidates, gains, room):
@@ -76,7 +96,9 @@ class Grower:
         self.sizes, self.terms = move.sizes, store.build(self.fit.model.tape.steps())
         store.collect(np.concatenate([self.terms, self.pool]))
 
-    def _evolve_candidates(self, room: float) -> tuple[Appraiser, Candidates, np.ndarray]:
+    def _evolve_candidates(
+        self, room: float, is_over: Callable[[], bool]
+    ) -> tuple[Appraiser, Candidates, np.ndarray]:
         """Leaves the best in the pool, and returns their gains on all rows."""
         style, rows, rng = self.style, self.rows, self.rng
         self.propose.look_at_rows(rows.columns, rows.count, rng)
@@ -97,6 +119,8 @@ class Grower:
             best = order[np.union1d(leaders[: POOL * 2 // 3], np.arange(POOL // 3))]
             best = np.append(best, (gains[-1] / self._cost(candidates.sizes)).argmax())
             given = self.pool = candidates.roots[best]
+            if is_over():
+                break
         candidates, gains = candidates.take(best), gains[:, best]
         if sample is not None:
             self.evaluator.rows = rows
@@ -107,7 +131,7 @@ class Grower:
     def _gains(self, appraiser: Appraiser, candidates: Candidates) -> np.ndarray:
         outputs = self.evaluator.padded_outputs(candidates.roots)
         amplitudes = candidates.amplitudes if self.style.needs_proof else np.ptp(outputs, axis=1)
-        return appraiser.gains(outputs, amplitudes)
+        return appraiser.gains(outputs, amplitudes, self.style.likeness)
 
     def _cost(self, sizes: np.ndarray) -> np.ndarray:
         return TERM_OVERHEAD + 1 + self.style.surcharge * (sizes - 1)

@@ -1,7 +1,7 @@
 """Ridge and logistic regression on every column: the baseline, and on wide tables the winner."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -41,7 +41,8 @@ def _logistic(
     y = np.r_[rows.target, np.arange(n_classes)]
     weights = np.r_[rows.weights * rows.count, np.full(n_classes, 0.1)]
     solver = "newton-cholesky" if len(basis) * (n_classes - 1) <= 200 else "lbfgs"
-    model, fits = LogisticRegression(solver=solver, warm_start=True, tol=1e-4), []
+    model = LogisticRegression(solver=solver, warm_start=True)
+    fits: list[tuple[np.ndarray, np.ndarray]] = []
     for ridge in LOGISTIC_RIDGES:
         if not (fits and is_over()):
             with warnings.catch_warnings(action="ignore"):  # validation judges a rough fit too
@@ -50,23 +51,39 @@ def _logistic(
     return fits
 
 
-def _clipped_columns(rows: Rows, operators: Sequence[str]) -> list[Step]:
-    """Each column, with a long tail cut off where the last few rows begin."""
-    values = rows.columns[:, : rows.count]
-    ends = np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], axis=1, method="nearest")
+def _long_tails(values: np.ndarray) -> np.ndarray:
+    """For each column, whether it has one below and whether above."""
     tails = np.abs([values.min(axis=1), values.max(axis=1)] - values.mean(axis=1))
-    long = tails > LONG_TAIL * values.std(axis=1)
+    return tails > LONG_TAIL * values.std(axis=1)
+
+
+def has_long_tails(rows: Rows) -> bool:
+    return bool(_long_tails(rows.columns[:, : rows.count]).any())
+
+
+def _columns(rows: Rows, clipped: bool) -> list[Step]:
+    """A term for each column. If `clipped`, a long tail is cut where its last few rows begin."""
+    values = rows.columns[:, : rows.count]
+    cut, ends = np.zeros((2, len(values)), bool), np.empty((2, len(values)))
+    if clipped:
+        ends = np.quantile(values, [CLIPPED_SHARE, 1 - CLIPPED_SHARE], axis=1, method="nearest")
+        cut = _long_tails(values) & (ends[0] < ends[1])
     steps: list[Step] = []
     for column in range(len(values)):
         steps.append((VARIABLE, column))
         for side, name in enumerate(("max", "min")):
-            if long[side, column] and name in operators and ends[0, column] < ends[1, column]:
+            if cut[side, column]:
                 steps += (CONSTANT, ends[side, column]), (CODES[name], 0.0)
     return steps
 
 
-def has_long_tails(task: Task, rows: Rows) -> bool:
-    return len(_clipped_columns(rows, task.space.operators)) > len(rows.columns)
+def bounded(rows: Rows, model: Model) -> Model:
+    """The model, held to the range that it has on its own rows.
+
+    Among hundreds of columns, a new row is all too likely to be wild in some.
+    """
+    scores = model.scores(rows)
+    return model._replace(size=model.size + 4, limits=(scores.min(), scores.max()))
 
 
 def linear_models(
@@ -74,7 +91,7 @@ def linear_models(
 ) -> list[Model]:
     """One model for each strength of the penalty."""
     store = Store(n_columns := len(rows.columns))
-    steps = _clipped_columns(rows, task.space.operators if clipped else ())
+    steps = _columns(rows, clipped)
     tape = Tape.of(store, store.build(steps))
     basis = tape.outputs(rows.columns)
     means, spreads = standardise(basis, rows.weights)

@@ -5,13 +5,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit
 
-LOG_ODDS_REACH = 4.0
+LOG_ODDS_REACH = 2.0
 
 
 class Objective(Protocol):
     """Row weights add up to 1, and padding rows have none."""
 
-    is_quadratic: bool
+    @property
+    def is_quadratic(self) -> bool: ...
 
     def loss(self, scores: np.ndarray) -> float: ...
 

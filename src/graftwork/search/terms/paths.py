@@ -6,16 +6,19 @@ import numpy as np
 
 from graftwork.core.rows import Rows
 from graftwork.search.terms.growth import Grower
+from graftwork.search.terms.objectives import Objective
 from graftwork.search.terms.styles import Style
 from graftwork.search.terms.task import Model, Task
 
-OVERSHOOT = 12
+STEPS_PER_SIZE = 6
 EXACT = 1e-22  # a squared error that only rounding explains, as a share of the target's variance
 
 
 class Path:
-    def __init__(self, task: Task, rows: Rows, style: Style, seed: list[int]) -> None:
-        self.task, self.rows, self.style = task, rows, style
+    def __init__(
+        self, task: Task, rows: Rows, style: Style, seed: list[int], is_over: Callable[[], bool]
+    ) -> None:
+        self.task, self.rows, self.style, self.is_over = task, rows, style, is_over
         self.scores = np.array([s.scores(rows.columns) for s in task.constant_model(rows).sums])
         self.growers = [
             Grower(rows, task.space, style, task.objective(rows, self.scores, k), level, [*seed, k])
@@ -31,31 +34,53 @@ class Path:
 
     def best(self, size: int) -> Model:
         fitting = (model for model in self.models if model.size <= size)
-        return min(fitting, key=lambda model: model.loss, default=self.models[0])
+        return min(fitting, key=lambda m: (max(m.loss, EXACT), m.size), default=self.models[0])
 
-    def advance(self, size: int, max_steps: int, is_over: Callable[[], bool]) -> None:
+    def grow(self, size: int) -> None:
         """Take steps until the model outgrows `size`."""
-        for _ in range(max_steps * len(self.growers)):
-            if self.size > size or self.models[-1].loss < EXACT or is_over():
+        for _ in range(STEPS_PER_SIZE * self.style.effort * len(self.growers)):
+            if self.size > size or self.models[-1].loss < EXACT or self.is_over():
                 return
-            self._step(int(np.argmax([grower.price for grower in self.growers])))
+            self._step(np.inf)
 
-    def squeeze(self, size: int, steps: int, is_over: Callable[[], bool]) -> None:
-        """Swing around `size`: what is found just above it often pays for something below."""
-        for step in range(steps * len(self.growers)):
-            if self.best(size).loss < EXACT or is_over():
-                return
-            which = step % len(self.growers)
-            spare = size - self.size
-            over = OVERSHOOT if step // len(self.growers) % 6 < 2 else 0
-            self._step(which, spare + over)
+    def shrink(self, size: int) -> None:
+        """Cut the model down to `size`: what a larger one found often suits a smaller one."""
+        for _ in range(2 * STEPS_PER_SIZE * len(self.growers)):
+            if self.size <= size or self.is_over():
+                break
+            self._step(size - self.size)
+        if self.size <= size and not self.is_over():
+            self._step(size - self.size)
 
-    def _step(self, which: int, room: float = np.inf) -> None:
-        grower = self.growers[which]
-        guests = [model.sums[which].tape for model in self.guests]
-        grower.step(self.task.objective(self.rows, self.scores, which), room, guests)
+    def go_back_to(self, size: int) -> None:
+        self.models.append(model := self.best(size))
+        for which, (grower, total) in enumerate(zip(self.growers, model.sums, strict=True)):
+            grower.restore(total)
+            self.scores[which] = grower.fit.scores
+
+    def _step(self, room: float) -> None:
+        which = self._whose_turn(room)
+        grower, guests = self.growers[which], [model.sums[which].tape for model in self.guests]
+        grower.step(self._objective(which), room, guests, self.is_over)
         self.scores[which] = grower.fit.scores
+        if len(self.growers) > 1:  # the classes compete, so the other scores must follow
+            for other, rival in enumerate(self.growers):
+                rival.reweigh(self._objective(other))
+                self.scores[other] = rival.fit.scores
         self._record()
+
+    def _whose_turn(self, room: float) -> int:
+        """The score with the most to gain or, without room, the least to lose."""
+        if len(self.growers) == 1:
+            return 0
+        if room < 0:
+            return int(np.argmin([grower.cheapest_loss() for grower in self.growers]))
+        for grower in self.growers:  # a score that had little to gain may have more by now
+            grower.price = 1.2 * grower.price + 1e-6
+        return int(np.argmax([grower.price for grower in self.growers]))
+
+    def _objective(self, which: int) -> Objective:
+        return self.task.objective(self.rows, self.scores, which)
 
     def _record(self) -> None:
         sums = tuple(grower.fit.model for grower in self.growers)

@@ -1,23 +1,25 @@
 """The search: in each style, grow a path on every fold and one on all rows, side by side."""
 
-import itertools
 import math
-import time
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import zip_longest
+from time import monotonic as now
 
 import numpy as np
 
 from graftwork.core.workers import Workers
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.terms.folds import Entry, Folds
-from graftwork.search.terms.linear import has_long_tails, linear_models
+from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.paths import EXACT, Path
 from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
 
-SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150)  # for each score
+SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150, 175, 200)
 PATIENCE = 5  # sizes without a better validated error, after which a style ends
-STEPS_PER_SIZE = 6
-SQUEEZE_STEPS = 24
+SWINGS = (1.3, 1.7, 1.3, 2.0, 1.3, 1.5)  # how far past `max_size`
+MAX_EFFORT = 16
+WIDE = 150  # columns, past which a linear formula is bounded
 LOW_NOISE = 0.02  # unexplained share of the variance, below which a pole may be real
 
 
@@ -29,48 +31,56 @@ class Search:
         folds: Folds,
         seed: int,
         max_size: int | None,
-        deadline: float,
+        seconds: float,
         callback: Callback | None,
         workers: Workers,
     ) -> None:
         self.folds, self.task, self.seed, self.workers = folds, folds.task, seed, workers
-        self.max_size, self.deadline, self.callback = max_size, deadline, callback
-        self.sizes = [size * self.task.n_scores for size in SIZES]
+        self.max_size, self.deadline, self.callback = max_size, now() + seconds, callback
+        n_scores = self.task.n_scores
+        self.sizes = [n_scores + (size - 1) * min(n_scores, 5) for size in SIZES]
         if max_size:
             self.sizes = [size for size in self.sizes if size < max_size] + [max_size]
         self.entries: list[Entry] = []
-        self.started, self.stopped, self.n_styles = time.monotonic(), False, 0
+        self.effort, self._may_clip = 1, {"min", "max"} <= set(self.task.space.operators)
+        self.started, self.stopped, self.n_styles = now(), False, 0
 
     def run(self) -> None:
         self._add_constant()
         self._add_linear(clipped=False)
         self._grow(CAUTIOUS, 0.0, 0.4)
-        if has_long_tails(self.task, self.folds.fitted[-1]) and not self._is_over():
+        if self._may_clip and has_long_tails(self.folds.fitted[-1]) and not self._is_over():
             self._add_linear(clipped=True)
         self._grow(BOLD, 0.4, 0.9)
         if not self.task.n_classes and self._least_error() < LOW_NOISE * self.entries[0].error:
             self._grow(UNPROVEN, 0.9, 1.0)
-        # With time to spare, search harder in the style that has done best.
-        for effort in itertools.count(1):
-            if self.deadline == math.inf or self._is_over():
-                break
-            grown = [entry for entry in self.entries if entry.style]
-            style = min(grown, key=lambda entry: entry.error).style
-            assert style
-            self._grow(replace(style, effort=2**effort), 0.0, 0.0)
+        while self.deadline < math.inf and not self._is_over():
+            self._search_harder()
         self._report(1.0)
+
+    def _search_harder(self) -> None:
+        """Run the style that has done best again, with more effort, and keep its better run."""
+        leader = min((entry for entry in self.entries if entry.style), key=lambda e: e.error)
+        assert leader.style
+        self.effort = min(2 * self.effort, MAX_EFFORT)
+        self._grow(replace(leader.style, effort=self.effort), 0.0, 0.0)
+        latest = self.entries[-1].family
+        if latest != leader.family:
+            error = min(entry.error for entry in self.entries if entry.family == latest)
+            beaten = leader.family if error < leader.error else latest
+            self.entries = [entry for entry in self.entries if entry.family != beaten]
 
     def _least_error(self) -> float:
         return min(entry.error for entry in self.entries)
 
     def _is_late(self) -> bool:
-        return self.stopped or time.monotonic() > self.deadline
+        return self.stopped or now() > self.deadline
 
     def _is_over(self) -> bool:
         return self._is_late() or self._least_error() < EXACT
 
     def _report(self, done: float) -> None:
-        elapsed = (time.monotonic() - self.started) / max(self.deadline - self.started, 1e-9)
+        elapsed = (now() - self.started) / max(self.deadline - self.started, 1e-9)
         done = done if self.deadline == math.inf or done == 1 else min(elapsed, 1.0)
         error = self.task.reported(self._least_error())
         if self.callback and self.callback(Progress(done, error)):
@@ -84,43 +94,62 @@ class Search:
         # Factorising cannot be interrupted, so it is left out where it would eat the time allowed.
         shape = self.folds.fitted[-1].columns.shape
         seconds = len(self.folds.fitted) * math.prod(shape) * min(shape) * 2e-10
-        if time.monotonic() + 4 * seconds > self.deadline:
+        if now() + 4 * seconds > self.deadline:
             return
-        due = time.monotonic() + (self.deadline - time.monotonic()) / 4
+        due = now() + (self.deadline - now()) / 4
         fits = self.workers.map(
-            lambda rows: linear_models(self.task, rows, clipped, lambda: time.monotonic() > due),
+            lambda rows: linear_models(self.task, rows, clipped, lambda: now() > due),
             self.folds.fitted,
         )
+        bounding = self._may_clip and shape[0] > WIDE and not self.task.n_classes
         for models in zip(*fits, strict=True):
-            self.entries.append(self.folds.entry("clipped" if clipped else "linear", None, models[-1].size, models))
+            if not (clipped and bounding):
+                family = "clipped" if clipped else "linear"
+                self.entries.append(self.folds.entry(family, None, models[-1].size, models))
+            if bounding:
+                held = list(map(bounded, self.folds.fitted, models))
+                self.entries.append(self.folds.entry("bounded", None, held[-1].size, held))
 
     def _grow(self, style: Style, done_before: float, done_after: float) -> None:
-        if self._is_over():
+        if self._is_over() if self.n_styles else self._is_late():
             return
         self.n_styles += 1
+        family, first = f"style {self.n_styles}", len(self.entries)
         paths = [
-            Path(self.task, rows, style, [self.seed, self.n_styles, fold])
+            Path(self.task, rows, style, [self.seed, self.n_styles, fold], self._is_late)
             for fold, rows in enumerate(self.folds.fitted)
         ]
-        family, first = f"style {self.n_styles}", len(self.entries)
-        for level, size in enumerate(self.sizes):
 
-            def advance(path: Path, size: int = size) -> None:
-                path.advance(size, STEPS_PER_SIZE * style.effort, self._is_late)
-                if size == self.max_size:
-                    path.squeeze(size, SQUEEZE_STEPS * style.effort, self._is_late)
-
+        def move_all(
+            move: Callable[[Path, int], None], size: int, levels: int, done: float
+        ) -> None:
             # The final path may borrow from the folds; they must not, or they would see held rows.
             if len(paths) > len(self.folds.held):
                 paths[-1].guests = [path.models[-1] for path in paths[:-1]]
-            list(self.workers.map(advance, paths))
-            # A later step can improve on a smaller size too, so each level is looked at again.
-            old = self.entries[first:]
+            list(self.workers.map(lambda path: move(path, size), paths))
+            # A step can improve on any size, so each one is looked at again.
             self.entries[first:] = [
-                self.folds.entry(family, style, limit, [p.best(limit) for p in paths], entry)
-                for limit, entry in itertools.zip_longest(self.sizes[: level + 1], old)
+                self.folds.entry(family, style, limit, [p.best(limit) for p in paths], earlier)
+                for limit, earlier in zip_longest(self.sizes[:levels], self.entries[first:])
             ]
-            self._report(done_before + (done_after - done_before) * level / len(self.sizes))
-            errors = [entry.error for entry in self.entries[first:]]
-            if self._is_over() or (level - np.argmin(errors) >= PATIENCE and level >= 7):
+            self._report(done_before + (done_after - done_before) * done)
+
+        for levels, size in enumerate(self.sizes, 1):
+            move_all(Path.grow, size, levels, 0.7 * levels / len(self.sizes))
+            best = int(np.argmin([entry.error for entry in self.entries[first:]]))
+            if (
+                self._is_late()
+                or self.entries[-1].error < EXACT
+                or (levels - best > PATIENCE and levels > 7)
+            ):
                 break
+
+        # With a limit, the time saved goes to swinging around it.
+        if self.sizes[best] == self.max_size:
+            for beyond in SWINGS * style.effort:
+                move_all(Path.grow, int(beyond * self.max_size), levels, 0.7)
+                move_all(Path.shrink, self.max_size, levels, 0.7)
+        start = min(best + 1, levels - 1)
+        move_all(Path.go_back_to, self.sizes[start], levels, 0.7)
+        for level in range(start - 1, 0, -1):
+            move_all(Path.shrink, self.sizes[level], levels, 1 - 0.3 * level / start)

@@ -11,6 +11,7 @@ class Style:
     rounds: int  # of evolving terms, before each move
     tuning: int  # iterations on the inner constants, after each move
     handicap: float  # standard errors by which it must validate better than the cautious style
+    likeness: float = 1.0  # the most that two terms may correlate
     operators: frozenset[str] | None = None  # a subset of the user's
     needs_proof: bool = True
     effort: int = 1  # multiplies rounds and steps
@@ -18,6 +19,8 @@ class Style:
 
 _TAME = frozenset({"add", "sub", "mul", "tanh", "min", "max", "sqrt", "log"})
 
-CAUTIOUS = Style(1.0, 2.0, candidates=200, rounds=1, tuning=1, handicap=0.0, operators=_TAME)
-BOLD = Style(0.02, 1.0, candidates=300, rounds=3, tuning=3, handicap=0.5)
+CAUTIOUS = Style(
+    1.0, 2.0, candidates=200, rounds=1, tuning=1, handicap=0.0, likeness=0.98, operators=_TAME
+)
+BOLD = Style(0.05, 1.0, candidates=300, rounds=3, tuning=3, handicap=1.0)
 UNPROVEN = replace(BOLD, handicap=2.0, needs_proof=False)

@@ -23,12 +23,21 @@ def _front(search: Search, judge: Judge, classes: tuple[Label, ...]) -> dict[int
     link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
     largest = search.max_size or np.inf
     by_size: dict[int, tuple[int, Formula]] = {}
+    smallest = entries[0].model.size
     levels, models = set(), set()
     for index in judge.merits.argsort(kind="stable").tolist():
         entry = entries[index]
+        if judge.merits[index] == np.inf:
+            break
         level = int(np.searchsorted(search.sizes, entry.model.size))
         # Long linear formulas take long to write out, so only one that can win is.
         outclassed = level == len(search.sizes) and bool(by_size)
+        # The folds found more at this size than the final path did, so their error is not its.
+        undersized = level < len(search.sizes) and search.sizes[level] < entry.limit
+        if (undersized and entry.error < entry.model.loss) or (
+            index and entry.model.size == smallest
+        ):
+            continue
         if level in levels or id(entry.model) in models or outclassed or entry.limit > largest:
             continue
         models.add(id(entry.model))
@@ -84,6 +93,8 @@ def _out_of_fold(folds: Folds, entry: Entry, formula: Formula) -> OutOfFold:
 
 
 def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
+    if not entry.style:  # a linear model chooses no columns
+        return {}
     counts: Counter[str] = Counter()
     for model in entry.fold_models:
         leaves = np.concatenate([s.tape.values[s.tape.ops == VARIABLE] for s in model.sums])
@@ -99,7 +110,9 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
 
     def candidate(index: int, formula: Formula) -> Candidate:
         entry = entries[index]
-        rivals = [i for i in allowed if index == pick or entries[i].limit <= entry.limit]
+        rivals = [
+            i for i in allowed if (index == pick and index) or entries[i].limit <= entry.limit
+        ]
         return Candidate(
             formula,
             task.reported(entry.model.loss),

@@ -24,9 +24,11 @@ class Model(NamedTuple):
     size: int  # about as it will print
     loss: float  # on the rows that it was fitted to
     proven: bool = True
+    limits: tuple[float, float] | None = None  # of the score, printed as max and min
 
     def scores(self, rows: Rows) -> np.ndarray:
-        return np.array([total.scores(rows.columns)[: rows.count] for total in self.sums])
+        scores = np.array([total.scores(rows.columns)[: rows.count] for total in self.sums])
+        return scores.clip(*self.limits) if self.limits else scores
 
 
 def widened(low: np.ndarray, high: np.ndarray, ranges: float, share: float) -> np.ndarray:
@@ -59,7 +61,7 @@ class Task:
     ) -> None:
         low, high = X[training].min(axis=0), X[training].max(axis=0)
         self.used = np.flatnonzero(low < high) if (low < high).any() else np.arange(1)
-        self.inputs = [inputs[index] for index in self.used]
+        self.inputs = [inputs[index] for index in self.used.tolist()]
         self.X, self.y, self.weights, self.n_classes = X, y, weights, n_classes
         self.scales = np.array([_root_mean_square(X[training, index]) for index in self.used])
         self.y_level, self.y_scale = 0.0, 1.0
