@@ -55,6 +55,13 @@ def test_both_routes_give_one_matrix(server, tmp_path, name, labels, classes):
     np.testing.assert_array_equal(datasets.load(source).X, X)  # from the cache
 
 
+def test_rounding_noise_in_a_published_file_is_removed(server, tmp_path):
+    rows = [[9.075389999999999 * n] * 8 + [61.887365759999994 / n] for n in (1, 10, 100)]
+    source = publish("concrete", pd.DataFrame(rows).to_csv(index=False), server, tmp_path)
+    data = datasets.load(source)
+    assert (data.X[0, 0], data.y[0], data.columns[0]) == (9.07539, 61.88736576, "x1")
+
+
 def test_a_bad_download_is_refused_and_not_kept(server, tmp_path):
     source = publish("yacht", "1 2\n3 4\n", server, tmp_path)
     (tmp_path / "published/yacht").write_text("something else")

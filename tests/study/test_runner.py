@@ -14,6 +14,7 @@ from graftwork import TreeGPRegressor
 from graftwork.cli import main
 from graftwork.study import Method, Results, Source, Split, datasets, load_study, run_study
 from graftwork.study import splitting as splits
+from graftwork.study.definition import SHIPPED
 from graftwork.study.fingerprint import digest
 
 RULES = [0, 1, 0.3, "all", "margin", "adaptive", "front", "distinct"]
@@ -217,6 +218,24 @@ def test_a_folder_of_other_files_is_not_overwritten(make_study, tmp_path):
 def test_the_shipped_studies_have_the_papers_runs(name, runs):
     study = load_study(name)
     assert len(study.sources()) * len(study.grid()) * len(study.methods) * study.runs == runs
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.toml")), ids=lambda path: path.stem)
+def test_every_shipped_study_runs(path, make_study, tmp_path):
+    study = load_study(path.stem)
+    methods = [method for method in study.methods if method.estimator != "symbolic"]
+    tree = study.tree | {"generations": 3, "population_size": 20}
+    small = make_study(methods, tree=tree, split=study.split, budget=study.budget, runs=1)
+    runs = run(small, tmp_path)[0].runs
+    assert runs.test_error.notna().all()
+    assert set(runs.method) >= {method.name for method in methods}
+
+
+def test_the_default_estimator_is_a_method(make_study, tmp_path):
+    study = make_study([Method("own", "symbolic", {"max_size": 7}, task="regression")], runs=1)
+    row = run(study, tmp_path)[0].runs.iloc[0]
+    assert 1 <= row["size"] <= 7
+    assert "x0" not in row.formula
 
 
 def test_results_of_format_1_still_open():

@@ -1,5 +1,6 @@
 """Each control's defining behaviour."""
 
+import itertools
 import pickle
 import re
 from pathlib import Path
@@ -12,7 +13,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from graftwork import TreeGPClassifier, TreeGPRegressor, load
 from graftwork import controls as parts
-from graftwork.core import pareto
+from graftwork.core import pareto, program
 from graftwork.core.breeding import Breeder, Rates
 from graftwork.core.operators import CODES
 from graftwork.core.rows import Rows
@@ -272,6 +273,26 @@ def test_who_is_validated(rule, twin):
     ]
     np.testing.assert_allclose(model.history_.validation_error, least)
     assert max(map(len, chosen)) > 1
+
+
+def test_an_interrupt_inside_an_evaluation_leaves_true_errors(monkeypatch):
+    real, calls = program.run, itertools.count()
+
+    def interrupted(*arguments):
+        if next(calls) == 20:
+            arguments[6][:] = np.nan  # its scratch rows
+            raise KeyboardInterrupt
+        real(*arguments)
+
+    monkeypatch.setattr(program, "run", interrupted)
+    model = TreeGPRegressor(40, 50, validate=0, controls=["linear-scaling"], random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, Y)
+    assert model.train_error_ == pytest.approx(model.history_.best_train_error.iloc[-1])
+
+
+def test_auto_is_the_margin_rule():
+    assert fit(validate="auto").history_.equals(fit(validate=parts.WithinMargin(0.05)).history_)
 
 
 def test_a_budget_is_used_but_never_passed():

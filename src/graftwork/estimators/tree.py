@@ -135,7 +135,7 @@ class TreeGP(FormulaEstimator):
         """The errors of some trees of a run on further rows."""
         sample = self._validation_sample(X, y)
         assert sample
-        return run.evaluator(sample).errors(roots)
+        return run.errors_on(sample, roots)
 
     @property
     def history_(self) -> pd.DataFrame:

@@ -47,23 +47,41 @@ class TreeRun:
         self.evolution, self.keepers, self.inputs = evolution, keepers, inputs
         self.loss, self.workers, self.seed = loss, workers, seed
         self.store = Store(len(inputs), capacity=16 * evolution.population_size)
-        self.train = self.evaluator(training)
-        self.validation = self.evaluator(validation) if validation else None
+        self._rows = self._rows_of(training), self._rows_of(validation) if validation else None
+        self._make_evaluators()
+
+    def _rows_of(self, sample: Sample) -> Rows:
+        return Rows(columns.design_matrix(self.inputs, sample.cells), sample.y, sample.weights)
+
+    def _evaluator(self, rows: Rows) -> Evaluator:
+        return Evaluator(self.store, rows, self.loss, self.workers)
+
+    def _make_evaluators(self) -> None:
+        """Plain ones for what is reported, and those of the controls for the search."""
+        train, validation = self._rows
+        self.train = self._evaluator(train)
+        self.validation = self._evaluator(validation) if validation else None
         self._scorers = self.train, self.validation
-        for control in evolution.controls:
-            train = control.evaluator(self._scorers[0], None)
-            self._scorers = train, self._scorers[1] and control.evaluator(self._scorers[1], train)
+        for control in self.evolution.controls:
+            scorer = control.evaluator(self._scorers[0], None)
+            self._scorers = scorer, self._scorers[1] and control.evaluator(self._scorers[1], scorer)
 
     @property
     def node_rows(self) -> int:
         """Operator applications really computed: nodes times rows."""
         return sum(scorer.node_rows for scorer in self._scorers if scorer)
 
-    def evaluator(self, sample: Sample) -> Evaluator:
-        rows = Rows(columns.design_matrix(self.inputs, sample.cells), sample.y, sample.weights)
-        return Evaluator(self.store, rows, self.loss, self.workers)
+    def errors_on(self, sample: Sample, roots: np.ndarray) -> np.ndarray:
+        return self._evaluator(self._rows_of(sample)).errors(roots)
 
     def evolve(self, callback: Callback | None = None) -> None:
+        try:
+            self._follow(callback)
+        except BaseException:  # an evaluator that was interrupted lists outputs that it never made
+            self._make_evaluators()
+            raise
+
+    def _follow(self, callback: Callback | None) -> None:
         # Whoever validates most goes first, and leaves the others little to sort or evaluate.
         active = sorted(self.keepers, key=lambda keeper: -getattr(keeper.rule, "count", 0))
         first = self.keepers[0]

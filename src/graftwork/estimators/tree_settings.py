@@ -18,7 +18,7 @@ from graftwork.search.tree.evolution import Evolution
 from graftwork.search.tree.generation import Generation
 from graftwork.search.tree.parts import Part
 from graftwork.search.tree.sampling import SCHEDULES, Sampling, named_schedules
-from graftwork.search.tree.validation import RULES, TrainingBest, ValidationRule, share_of
+from graftwork.search.tree.validation import AUTO, RULES, TrainingBest, ValidationRule, share_of
 
 MAX_POPULATION = 1_000_000
 MAX_DEPTH = 100
@@ -58,8 +58,8 @@ def validation_rule(validate: Any, population_size: int) -> ValidationRule | Non
     elif callable(validate) and not isinstance(validate, (Part, type)):
         return _UsersRule(validate)
     else:
-        counts = {"none": 0, "best": 1, "all": population_size}
-        rule = _part("validate, if no count or share,", validate, RULES, counts)
+        named = {"none": 0, "best": 1, "all": population_size, "auto": AUTO}
+        rule = _part("validate, if no count or share,", validate, RULES, named)
     if isinstance(rule, int):
         return TrainingBest(rule) if rule else None
     return rule

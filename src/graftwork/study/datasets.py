@@ -25,6 +25,7 @@ class Download(Struct, frozen=True, forbid_unknown_fields=True):
     header: bool | None = None
     drop: tuple[str | int, ...] = ()
     labels: dict[str, int | str] = {}
+    digits: int | None = None  # significant ones, for a file that spells 9.07539 as 9.075389999...
     note: str = ""
 
 
@@ -36,6 +37,7 @@ class Source(Struct, frozen=True, forbid_unknown_fields=True):
     download: Download | None = None
     X: Any = None
     y: Any = None
+    read: ReadOptions = ReadOptions()
     target: str | int | None = None
     task: Task | None = None
     drop: tuple[str | int, ...] = ()
@@ -81,9 +83,16 @@ def load(source: Source, folder: Path | None = None) -> Data:
     if folder is not None:
         return _read(source, folder / f"{source.name}.csv")
     published = msgspec.structs.replace(
-        source, drop=source.drop + download.drop, labels=download.labels or source.labels
+        source,
+        read=replace(source.read, header=download.header),
+        drop=source.drop + download.drop,
+        labels=download.labels or source.labels,
     )
-    data = _read(published, _fetch(source.name, download), download.header)
+    data = _read(published, _fetch(source.name, download))
+    if download.digits:
+        rounded = np.vectorize(lambda value: float(f"{value:.{download.digits}g}"))
+        y = rounded(data.y) if data.task == "regression" else data.y
+        data = replace(data, X=rounded(data.X), y=y)
     return replace(data, notes=(*filter(None, [download.note]), *data.notes))
 
 
@@ -102,13 +111,15 @@ def _fetch(name: str, download: Download) -> Path:
         ) from error
 
 
-def _read(source: Source, path: Path, header: bool | None = None) -> Data:
-    table = read_table(path, ReadOptions(header=header))
+def _read(source: Source, path: Path) -> Data:
+    table = read_table(path, source.read)
     prepared = prepare(table, Roles(source.target, source.task, ignore=source.drop))
-    frame, notes = prepared.X, list(prepared.notes)
+    frame, notes = prepared.X, []
     unused = [c for c in prepared.columns if c.status == "left out" and c.reason != "--ignore"]
     if source.n_inputs is None:
-        notes += [f"Left out {column.name!r}: {column.reason}." for column in unused]
+        notes = prepared.notes + [
+            f"Left out {column.name!r}: {column.reason}." for column in unused
+        ]
     else:  # the papers keep constant columns, and so the chance of drawing each variable
         wanted = {*frame, *(column.name for column in unused)}
         rows = np.searchsorted(table.lines, prepared.lines)
@@ -117,7 +128,7 @@ def _read(source: Source, path: Path, header: bool | None = None) -> Data:
             raise ValueError(
                 f"{path} has {frame.shape[1]} inputs, but {source.name} has {source.n_inputs}."
             )
-    if header is not None and table.header == [str(n) for n in range(len(table.cells))]:
+    if source.download and table.header == [str(n) for n in range(len(table.cells))]:
         frame = frame.rename(columns=lambda position: f"x{int(position) + 1}")
     return _as_data(source, frame, prepared.y, prepared.task, notes)
 

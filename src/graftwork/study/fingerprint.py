@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Mapping
 from functools import partial
+from pickle import PicklingError
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -54,17 +55,29 @@ def _state(value: Any) -> Any:
         return value.__func__, value.__self__
     if isinstance(value, staticmethod | classmethod | property):
         return value.fget if isinstance(value, property) else value.__func__
-    is_plain_object = hasattr(value, "__dict__") and not hasattr(value, "__array__")
-    return vars(value) if is_plain_object else joblib.hash(value)
+    if hasattr(value, "__dict__") and _library(type(value)) in (None, "graftwork"):
+        return vars(value)
+    try:
+        return joblib.hash(value)
+    except (PicklingError, TypeError):  # an open file or a lock, which holds no setting
+        return None
+
+
+def _library(code: Any) -> str | None:
+    """The installed package that a function or class comes from; None for a user's own."""
+    package = str(code.__module__).partition(".")[0]
+    if package == "graftwork" or package in sys.stdlib_module_names:
+        return package
+    file = str(getattr(sys.modules.get(package), "__file__", ""))
+    if package != "__main__" and ("site-packages" in file or "dist-packages" in file):
+        return f"{package} {getattr(sys.modules[package], '__version__', '')}"
+    return None
 
 
 def _describe_code(code: Any, inner: Any) -> Any:
-    name, package = f"{code.__module__}.{code.__qualname__}", str(code.__module__).partition(".")[0]
-    file = str(getattr(sys.modules.get(package), "__file__", ""))
-    if package == "graftwork" or package in sys.stdlib_module_names:
-        return name
-    if package != "__main__" and ("site-packages" in file or "dist-packages" in file):
-        return f"{name} {getattr(sys.modules[package], '__version__', '')}"
+    name = f"{code.__module__}.{code.__qualname__}"
+    if library := _library(code):
+        return " ".join([name, *library.split(" ")[1:]])
     if isinstance(code, type):
         own = {
             key: item

@@ -41,7 +41,10 @@ class Results:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row for each run. A failed one has its message under `failure`, and no measures."""
-        settings = self.manifest["settings"]
+        settings = {
+            label: {f"{k}_setting" if k in MEASURES else k: v for k, v in setting.items()}
+            for label, setting in self.manifest["settings"].items()
+        }
         with open_ledger(self.folder) as ledger:
             rows = [
                 {name: cell[name] for name in CELL} | settings[cell["setting"]] | record

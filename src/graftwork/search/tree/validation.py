@@ -76,4 +76,5 @@ class Distinct(Part, frozen=True, tag="distinct"):
             looked_at *= 3
 
 
+AUTO = WithinMargin()  # docs/league.md says how it was chosen
 RULES = (WithinMargin, Adaptive, Front, Distinct)

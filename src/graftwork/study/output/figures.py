@@ -47,7 +47,7 @@ def by_generation(analysis: Analysis) -> Iterator[Drawing]:
     }
     note = (
         "Medians over runs, for the model that would be returned at that point. Among many "
-        "methods the references and the one with the least final test error are coloured."
+        "methods the references and the other one with the least final test error are coloured."
     )
     for measure, title in titles.items() if analysis.median_curves else ():
         panel = partial(_curves, measure=measure)
@@ -122,7 +122,8 @@ def _sweep(axes: Axes, analysis: Analysis, block: Block, measure: str) -> None:
     found["share"] = [shares.get((block.dataset, block.setting, name)) for name in found.index]
     swept, level = found[found["share"] > 0].sort_values("share"), found[found["share"] == 0]
     for statistic, style in ("median", "-"), ("mean", "--"):
-        label = {"median": "validated"}.get(statistic)
+        stopped = f"{analysis.references[0]}, stopped at the cost of validating this share"
+        label = {"median": stopped if measure == "equal_cost_error" else "validated"}.get(statistic)
         axes.plot(100 * swept["share"], swept[statistic], f".{style}", color=MAIN, label=label)
         for name, value in level[statistic].items():
             axes.axhline(value, color=ACCENT, linestyle=style, label=label and name)
@@ -136,7 +137,7 @@ def _sweep(axes: Axes, analysis: Analysis, block: Block, measure: str) -> None:
     axes.set_ylim(_span(found["median"].to_numpy(), found["mean"].to_numpy()))
     axes.set_xlabel("Population validated (%)", fontsize=8)
     if block is analysis.blocks[0]:
-        axes.legend(fontsize=8, ncols=3)
+        axes.figure.legend(loc="outside upper center", ncols=3)
 
 
 def _dots(axes: Axes, analysis: Analysis, block: Block, measure: str) -> None:
@@ -171,7 +172,8 @@ def _curves(axes: Axes, analysis: Analysis, block: Block, measure: str) -> None:
         return
     coloured = list(curves)
     if len(curves) > FEW:
-        best = min(curves, key=lambda method: curves[method]["test_error"].iloc[-1])
+        others = [method for method in curves if method not in analysis.references] or coloured
+        best = min(others, key=lambda method: curves[method]["test_error"].iloc[-1])
         coloured = list(dict.fromkeys([*analysis.references, best]))[:FEW]
     by_cost = bool(analysis.results.manifest["budget"])
     for method, curve in curves.items():

@@ -30,6 +30,7 @@ def _contents(analysis: Analysis) -> Iterator[tuple[str, bool, Table | Drawing]]
     """Each item with its section, and whether it starts unfolded."""
     yield "Set-up", True, tables.failures(analysis)
     yield "Set-up", True, tables.datasets(analysis)
+    yield "Set-up", False, tables.methods(analysis)
     if not analysis.blocks:
         return
     for place, ranking in enumerate(analysis.rankings()):

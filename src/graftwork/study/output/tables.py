@@ -32,9 +32,46 @@ def short(value: Any) -> str:
 
 def datasets(analysis: Analysis) -> Table:
     frame = pd.DataFrame(analysis.results.manifest["datasets"]).set_index("dataset")
-    frame["split"] = [" / ".join(map(str, counts)) for counts in frame["split"]]
+    frame["split"] = ["/".join(map(str, counts)) for counts in frame["split"]]
     note = "The split counts training, validation and test rows. Training rows set fill and scale."
     return Table("datasets", "Data sets", frame.loc[:, (frame != "").any()], note)
+
+
+def methods(analysis: Analysis) -> Table:
+    """What all tree GP methods have in common, then each method's own parameters."""
+    cells = analysis.results.cells.drop_duplicates("method").set_index("method")
+    settings = next(iter(analysis.results.manifest["settings"].values()))
+    hidden = {"random_state", "max_cost" if analysis.results.manifest["budget"] else "", *settings}
+    spelt = {
+        method: [f"{k}={_spelt(v)}" for k, v in found["state"].items() if k not in hidden]
+        for method, found in cells["estimator"].items()
+    }
+    trees = [name for name, found in cells["estimator"].items() if ".TreeGP" in found["type"]]
+    lists = [spelt[name] for name in trees]
+    common = [item for item in lists[0] if all(item in own for own in lists)] if lists else []
+    rows = {"(all tree GP)": ("", "", ", ".join(common))} if common else {}
+    for name, cell in cells.iterrows():
+        kind = "tree GP" if name in trees else _class_name(cell["estimator"])
+        own = [item for item in spelt[name] if name not in trees or item not in common]
+        rows[str(name)] = kind, "pooled" if cell["pool"] else "apart", ", ".join(own)
+    columns = ["Estimator", "Validation rows", "Parameters"]
+    frame = pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+    return Table("methods", "Methods", frame, "As on the first table that each ran on.")
+
+
+def _class_name(described: dict[str, Any]) -> str:
+    return described["type"].split()[0].rpartition(".")[2]
+
+
+def _spelt(value: Any) -> str:
+    """A parameter from the manifest, where an object is a dict of its type and state."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, dict) and value.keys() == {"type", "state"}:
+        return f"{_class_name(value)}({_spelt(value['state']).strip('{}')})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}={_spelt(item)}" for key, item in value.items()) + "}"
+    return short(value) if isinstance(value, float) else str(value)
 
 
 def ranks(analysis: Analysis, ranking: Ranking) -> Table:
@@ -50,7 +87,7 @@ def ranks(analysis: Analysis, ranking: Ranking) -> Table:
         frame[["Test error", "Overfitting"]] = relative.groupby("method").mean()
     frame[["Size", "CPU seconds"]] = medians[measures[2:]].groupby("method").mean()
     note = (
-        f"Mean rank of test error over {ranking.n_splits} splits; the critical difference is "
+        f"Mean rank of test error over {ranking.n_splits} runs; the critical difference is "
         f"{ranking.difference:.2f}, and speaks of these tables only. Rank by table ranks each "
         f"table's medians; its critical difference is {ranking.table_difference:.2f}. The other "
         "columns average the tables' medians, with errors as shares of the mean's test error."
