@@ -16,21 +16,20 @@ class ScaledEvaluator(Evaluator):
 
     def __init__(self, plain: Evaluator, train: "ScaledEvaluator | None" = None) -> None:
         super().__init__(plain.store, plain.rows, plain.loss, plain.workers, resident=False)
-        self.train = train or self
         # A centred target keeps the sums precise when y has a large offset.
         self.centre: float = train.centre if train else losses.target_mean(plain.rows)
         centred = copy(plain.rows)
         centred.target = plain.rows.target - self.centre
         self.raw = Evaluator(plain.store, centred, SCALED_RMSE, plain.workers)
+        self.fitting: Evaluator = train.raw if train else self.raw
 
     def lines(self, roots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Intercepts, for the centred target, and slopes."""
-        raw = self.train.raw
-        return losses.best_lines(raw.sums(roots, SCALED_RMSE), raw.rows)
+        return losses.best_lines(self.fitting.sums(roots, SCALED_RMSE), self.fitting.rows)
 
     def sums(self, roots: np.ndarray, loss: Loss) -> np.ndarray:
         sums, rows = self.raw.sums(roots, SCALED_RMSE), self.raw.rows
-        lines = losses.best_lines(sums, rows) if self.train is self else self.lines(roots)
+        lines = losses.best_lines(sums, rows) if self.fitting is self.raw else self.lines(roots)
         self.node_rows = self.raw.node_rows
         return losses.line_squares(sums, rows, lines)[:, None]
 
