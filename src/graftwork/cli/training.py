@@ -89,6 +89,7 @@ def train(data: Dataset, search: Search, tree: Tree) -> Trained:
         if search.operators is not None:
             model.set_params(operators=search.operators)
         X = data.X if np.array_equal(rows, np.arange(len(data.y))) else data.X.iloc[rows]
+        X = X.astype({name: "category" for name, kind in X.dtypes.items() if kind.kind != "f"})
         interrupted = False
         try:
             model.fit(X, pd.Series(data.y[rows], name=data.target), **plan.arguments)
@@ -170,8 +171,6 @@ def _tree_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | N
     if data.time is None and data.groups is None:  # the estimator draws the same rows itself
         arguments = {"sample_weight": weights[rows]}
     else:
-        numbers = data.X.select_dtypes(float).isna().to_numpy()
-        held = held[~numbers[held][:, ~numbers[kept].any(axis=0)].any(axis=1)]  # no fill is known
         rows = kept
         arguments = {"sample_weight": weights[kept], "X_val": data.X.iloc[held]}
         arguments["y_val"] = data.y[held]

@@ -12,12 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from graftwork.estimators import columns, storage
-from graftwork.formula.evaluation import Cells
+from graftwork.formula.evaluation import Cells, gaps
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import Layout
+from graftwork.formula.legend import domain_text
 from graftwork.formula.model_file import write_model
 from graftwork.formula.results import ColumnSummary
-from graftwork.formula.text import to_text
 
 
 class Sample(NamedTuple):
@@ -43,7 +43,7 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must not be negative, and not all weights may be zero.")
-    return weights
+    return weights / weights.max()
 
 
 class FormulaEstimator(BaseEstimator):
@@ -79,6 +79,8 @@ class FormulaEstimator(BaseEstimator):
         y = column_or_1d(y, warn=True)
         if len(y) != n_rows:
             raise ValueError(f"{name} has {len(y)} rows, but its X has {n_rows}.")
+        if y.dtype.kind in "mM":
+            raise ValueError(f"{name} has type {y.dtype}. Convert it to numbers or text.")
         return y
 
     def _training_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, np.ndarray]:
@@ -96,15 +98,26 @@ class FormulaEstimator(BaseEstimator):
         self.target_name_ = y.name if isinstance(getattr(y, "name", None), str) else "y"
         if columns.column_names(X):
             self.feature_names_in_ = np.array(names, object)
-        return Sample(cells, self._encode_target(target, learn=True), weights / weights.max()), kept
+        return Sample(cells, self._encode_target(target, learn=True), weights), kept
 
     def _validation_sample(self, X_val: Any, y_val: Any) -> Sample | None:
+        """A column with gaps in these rows gets a fill too, which the training rows decide."""
         if X_val is None and y_val is None:
             return None
         if X_val is None or y_val is None:
             raise ValueError("X_val and y_val go together: pass both or neither.")
-        cells = self._cells(X_val)
-        y = self._encode_target(self._target(y_val, cells.n_rows, "y_val"), learn=False)
+        sample = self._sample(X_val, y_val, "y_val")
+        self.columns_ = tuple(
+            structs.replace(column, has_gaps=True)
+            if column.low is not None and gaps(sample.cells.column(column.name)).any()
+            else column
+            for column in self.columns_
+        )
+        return sample
+
+    def _sample(self, X: Any, y: Any, name: str = "y") -> Sample:
+        cells = self._cells(X)
+        y = self._encode_target(self._target(y, cells.n_rows, name), learn=False)
         return Sample(cells, y, np.ones(len(y)))
 
     def _cells(self, X: Any) -> Cells:
@@ -112,7 +125,8 @@ class FormulaEstimator(BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         """The formula's values, or an error that names the first row without one."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():  # the full check builds tags, which is slow
+            check_is_fitted(self)
         cells = self._cells(X)
         scores = self.result_.formula.evaluate(cells)
         if not np.isfinite(scores).all():
@@ -133,14 +147,23 @@ class FormulaEstimator(BaseEstimator):
                     causes.append(
                         f"{column.name!r} is {value:g}, outside the training range {span}"
                     )
-        if conditions := [f"{to_text(e)} >= 0" for e in self.result_.formula.domain]:
-            causes.append(f"its domain is {' and '.join(conditions)}")
+        if self.result_.formula.is_outside(cells)[row]:
+            causes.append(f"its domain is {domain_text(self.result_.formula)}")
         return "; ".join(causes) or "it divides by zero, overflows or leaves a function's domain"
 
 
 def _refuse_gaps(absent: np.ndarray) -> None:
     if absent.any():
         raise ValueError(f"The target y is missing (NaN) or infinite in row {absent.argmax()}.")
+
+
+def _plain_labels(y: np.ndarray) -> np.ndarray:
+    """Numbers or booleans that pandas left as objects, as it does once a column has had a gap."""
+    plain = pd.Series(y).infer_objects().to_numpy()
+    if plain.dtype.kind not in "biuf":
+        kinds = " and ".join(sorted({type(label).__name__ for label in y}))
+        raise ValueError(f"Unknown label type: y holds {kinds}. Convert it with .astype(str).")
+    return plain
 
 
 class FormulaRegressor(RegressorMixin, FormulaEstimator):
@@ -160,6 +183,8 @@ class FormulaClassifier(ClassifierMixin, FormulaEstimator):
     def _encode_target(self, y: np.ndarray, learn: bool) -> np.ndarray:
         _refuse_gaps(~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y))
         if learn:
+            if y.dtype == object and not all(isinstance(label, str) for label in y):
+                y = _plain_labels(y)
             check_classification_targets(y)
             self.classes_ = np.unique(y)
             if len(self.classes_) < 2:
@@ -176,4 +201,4 @@ class FormulaClassifier(ClassifierMixin, FormulaEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._scores(X)
-        return self.classes_[self.formula_.class_indices(scores)]
+        return self.classes_[self.result_.formula.class_indices(scores)]

@@ -24,6 +24,7 @@ def real(name: str, value: Any, low: float, high: float, ends: bool = True) -> f
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not is_number or not (low <= value <= high if ends else low < value < high):
         allowed = f"from {low} to {high}" if ends else f"above {low} and below {high}"
+        allowed = allowed.removesuffix(" and below inf")
         raise ValueError(f"{name} must be a number {allowed}, not {value!r}.")
     return float(value)
 

@@ -1,8 +1,8 @@
 """A user's X as named columns, and the leaves that stand for them in a formula."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,21 @@ from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.results import ColumnSummary
 
 MAX_LABELS = 100  # of one text column that get a test of their own; the most frequent win
-_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+MAX_CODES = 20  # different numbers written as text, past which they are hardly categories
+_IF_CATEGORIES = "If it holds categories, declare that with .astype('category')."
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The names of a data frame's columns, unless they are only positions."""
-    labels = list(getattr(X, "columns", ()))
-    if not any(isinstance(label, str) for label in labels):
+    """The names of a table's columns, unless they are only positions. The label 400 is x400."""
+    if isinstance(X, np.ndarray):
         return None
-    names = [str(label) for label in labels]
+    if isinstance(X, pd.DataFrame):
+        labels = X.columns.tolist()
+    else:  # in Arrow, `columns` holds the data
+        labels = list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
+    if labels == list(range(len(labels))):
+        return None
+    names = [f"x{label}" if isinstance(label, int) else str(label) for label in labels]
     if len(set(names)) < len(names):
         raise ValueError(f"X has several columns named {Counter(names).most_common(1)[0][0]!r}.")
     return names
@@ -30,23 +36,80 @@ def column_names(X: Any) -> list[str] | None:
 
 def _typed(series: pd.Series, name: str, text: bool | None) -> np.ndarray:
     """Numbers or text. `text` is how training had the column, or None during training."""
-    if series.dtype.kind in "mMc":
-        raise ValueError(f"Column {name!r} has type {series.dtype}. Convert it to real numbers.")
     if series.dtype.kind in "biuf" and not text:
+        if isinstance(series.dtype, np.dtype):
+            return np.asarray(series.values, np.float64)
         return series.to_numpy(np.float64, na_value=np.nan)
-    values = series.to_numpy(object, na_value=None)
-    kind = pd.api.types.infer_dtype(values)
     declared = isinstance(series.dtype, pd.CategoricalDtype)
-    if text or (text is None and (declared or kind == "string")):
-        codes, labels = pd.factorize(values)
-        return np.array([*map(label_text, labels), None], object)[codes]
+    kind = "string" if declared else pd.api.types.infer_dtype(series)
+    if re.match("date|time|period|complex", kind):
+        raise ValueError(f"Column {name!r} has type {kind}. Convert it to real numbers.")
+    if text or (text is None and kind == "string"):
+        codes, labels = pd.factorize(series)
+        texts = [*map(label_text, labels.to_numpy(object))]
+        if text is None and not declared:
+            _refuse_numbers_as_text(name, texts)
+        return np.array([*texts, None], object)[codes]
+    values = series.to_numpy(object, na_value=None)
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").to_numpy(np.float64)
-    stray = np.flatnonzero(np.isnan(numbers) & ~pd.isna(values))
-    if kind not in _NUMBER_KINDS and len(stray):
+    if len(stray := np.flatnonzero(np.isnan(numbers) & ~pd.isna(values))):
         raise ValueError(
             f"Column {name!r} holds numbers, but row {stray[0]} holds {values[stray[0]]!r}."
+            + f" {_IF_CATEGORIES}" * (text is None)
         )
     return numbers
+
+
+def _refuse_numbers_as_text(name: str, labels: list[str | None]) -> None:
+    """One stray word makes pandas read a whole column of numbers as text."""
+    is_word = pd.isna(pd.to_numeric(np.array(labels, object), errors="coerce"))
+    if (~is_word).sum() > max(MAX_CODES, 4 * is_word.sum()):
+        word = f", and also {labels[is_word.argmax()]!r}" if is_word.any() else ""
+        raise ValueError(
+            f"Column {name!r} holds numbers as text{word}. Convert it with pandas.to_numeric. "
+            + _IF_CATEGORIES
+        )
+
+
+def _as_table(X: Any, names: list[str] | None, estimator: Any) -> np.ndarray | pd.DataFrame:
+    """An array of numbers, or a frame."""
+    if type(X) is np.ndarray and X.dtype.kind in "biuf" and X.ndim == 2 and X.size:
+        return X  # `check_array` would take longer than predicting a row
+    if names and not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
+    if isinstance(X, pd.DataFrame):
+        if 0 in X.shape:
+            raise ValueError(f"X has {len(X)} rows and {X.shape[1]} columns; it needs one of each.")
+        return X
+    if np.ma.isMaskedArray(X):
+        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)  # type: ignore[arg-type]
+    elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+        X = np.array(X, object)  # or the numbers beside the text would become text
+    X = check_array(X, dtype=None, ensure_all_finite=False, input_name="X", estimator=estimator)
+    if X.dtype.kind in "biuf":
+        return X
+    if X.dtype == object and not any(isinstance(cell, str) for cell in X.flat):
+        return np.where(pd.isna(X), np.nan, X).astype(np.float64)
+    return pd.DataFrame(X)
+
+
+def _names_by_position(
+    X: Any, names: list[str] | None, known: Sequence[ColumnSummary], estimator: Any
+) -> list[str]:
+    if X.shape[1] != len(known):
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} "
+            f"is expecting {len(known)} features as input."
+        )
+    own = [column.name for column in known]
+    if not names or set(names) != set(own):
+        return own
+    if not isinstance(X.columns[0], str):
+        raise ValueError(
+            "X's columns are numbered out of order, and those in training had no names. "
+            "Sort them or, to take them as they stand, pass X.to_numpy()."
+        )
+    return names
 
 
 def as_cells(
@@ -54,38 +117,27 @@ def as_cells(
 ) -> tuple[list[str], Cells]:
     """Names and cells of X. After a fit, `known` matches a frame by name, all else by position."""
     names = column_names(X)
-    if names and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
-    has_text = known is not None and any(column.labels is not None for column in known)
-    if not isinstance(X, pd.DataFrame):
-        options = {"ensure_all_finite": False, "input_name": "X", "estimator": estimator}
-        X = check_array(X, dtype=None if has_text else "numeric", **options)
-        X = pd.DataFrame(X) if has_text else X
-    elif 0 in X.shape:
-        raise ValueError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; it needs one of each.")
-
+    X = _as_table(X, names, estimator)
     if known is None:
         names = names or [f"x{index}" for index in range(X.shape[1])]
     elif names is None or not hasattr(estimator, "feature_names_in_"):
-        if X.shape[1] != len(known):
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {type(estimator).__name__} "
-                f"is expecting {len(known)} features as input."
-            )
-        own = [column.name for column in known]
-        names = names if names and set(names) == set(own) else own
+        names = _names_by_position(X, names, known, estimator)
     position = {name: index for index, name in enumerate(names)}
     is_text = {column.name: column.labels is not None for column in known or ()}
+    typed: dict[str, np.ndarray] = {}
 
     def column(name: str) -> np.ndarray:
         if name not in position:
             raise ValueError(f"X lacks the column {name!r}, which the formula needs.")
-        if isinstance(X, np.ndarray):
-            return X[:, position[name]]
-        return _typed(X.iloc[:, position[name]], name, is_text.get(name))
+        at, text = position[name], is_text.get(name)
+        if isinstance(X, np.ndarray) and not text:
+            return X[:, at]
+        if name not in typed:
+            series = pd.Series(X[:, at]) if isinstance(X, np.ndarray) else X[X.columns[at]]
+            typed[name] = _typed(series, name, text)
+        return typed[name]
 
-    lookup: Callable[[str], np.ndarray] = column if isinstance(X, np.ndarray) else cache(column)
-    return names, Cells(len(X), lookup)
+    return names, Cells(len(X), column)
 
 
 def take(cells: Cells, rows: np.ndarray) -> Cells:

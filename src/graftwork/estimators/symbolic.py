@@ -67,6 +67,8 @@ class Symbolic(FormulaEstimator):
         """Search, validating on folds that keep `groups` together, or on `X_val` and `y_val`."""
         started, seconds = time.monotonic(), self._seconds_to_search()
         seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
+        if self.callback is not None and not callable(self.callback):
+            raise ValueError(f"callback must be a function, not {self.callback!r}.")
         rng = np.random.default_rng(seed)
         training, kept = self._training_sample(X, y, sample_weight)
         validation = self._validation_sample(X_val, y_val)

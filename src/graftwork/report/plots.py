@@ -110,7 +110,7 @@ def _outcomes(model: Any, X: Any, y: Any, of_classes: bool) -> _Outcomes:
     elif X is None or y is None:
         raise ValueError("Pass both X and y: the rows to compare predictions on.")
     else:
-        sample = model._validation_sample(X, y)
+        sample = model._sample(X, y)
         actual, predicted = sample.y, responses(formula, sample.cells)
         if of_classes and formula.link != "softmax":
             predicted = np.hstack([1 - predicted, predicted])
