@@ -30,7 +30,7 @@ SAVED = {
     "thousands spaces": EUROPEAN.replace("1200", "1\xa0200"),
     "thousands commas": CLEAN.replace("1200", '"1,200"'),
     "currency": CLEAN.replace("1200", "$1200").replace("-3.25", "(3.25)"),
-    "percent": CLEAN.replace("12.5", "1250%"),
+    "percent": CLEAN.replace("12.5", "1250%").replace("-3.25", "-325%").replace(",7,", ",700%,"),
     "aligned": " " + CLEAN.replace(",", "  \t ").replace("\n", " \n  "),
     "spaces and decimal commas": EUROPEAN.replace(";", " "),
     "spaces under a title": "Results of the second trial\n" + CLEAN.replace(",", " "),

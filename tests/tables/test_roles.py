@@ -117,3 +117,33 @@ def test_suspected_missing_codes(build):
     )
     assert [note.split()[-1] for note in data.notes] == ["--missing=-200.", "--missing=9999."]
     assert not any("'c'" in note or "'d'" in note for note in data.notes)
+
+
+def test_numbers_with_units_are_not_called_identifiers(build):
+    measured = [f"{value}.5 °C" for value in range(ROWS)]
+    assert "such as '0.5 °C'" in prepare(build(t=measured)).columns[1].reason
+    with pytest.raises(TableError, match="holds numbers with text"):
+        prepare(build(y=measured))
+
+
+def test_merged_cells_and_remarks_are_told_from_labels(build):
+    table = build(solvent=[cell for name in "abc" for cell in [name, *[""] * 19]])
+    assert "fill it down" in prepare(table).columns[1].reason
+    with pytest.raises(TableError, match="like remarks"):
+        prepare(table, Roles(ignore=["y"]))
+
+
+def test_percent_signs_on_only_some_numbers_are_refused(build):
+    with pytest.raises(TableError, match=r"line 4, column 'y': '45' .* % sign"):
+        prepare(build(y=["12%", "30%", "45"]))
+    assert prepare(build(y=["12%", "0", "0.45"])).y[:3].tolist() == [0.12, 0, 0.45]
+
+
+@pytest.mark.parametrize(
+    ("footer", "rows"),
+    [("Average,2,3\nStd. dev.,1,1", 3), ("Min,1,2\nMean,2,3", 3), (",,9.5", 3), ("Max,2,3", 4)],
+)
+def test_statistics_below_named_rows_are_not_data(read, footer, rows):
+    data = prepare(read(f"name,x,y\nAnn,1,2.5\nBo,2,3\nCy,4,4\n{footer}\n"))
+    assert len(data.y) == rows
+    assert bool(data.notes) == (rows == 3)

@@ -1,7 +1,7 @@
 """What a column's values suggest: the task, an identifier, a code for missing values."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ AMOUNT_WORDS = {"score", "rating", "quality", "count", "number", "grade", "level
 ID_WORDS = {"id", "uid", "identifier", "rowid"}
 COUNTER_WORDS = {"index", "idx", "row", "no", "nr", "num", "number", "serial", "sample", "obs"}
 COUNTER_WORDS |= {"observation", "case", "record", "subject", "patient", "unnamed", "run", "#"}
+_MEASURED = re.compile(r"[-+]?\d+([.,]\d+[^\d.,-]|\s?[°µμ±]|\s[^\d\s]{1,7}$)")
 
 
 def words_of(name: str) -> set[str]:
@@ -65,6 +66,15 @@ def is_identifier(name: str, values: np.ndarray, unnamed_first: bool, has_header
             unnamed_first and distinct > 0.9 and 1e5 < np.median(values) < 1e8 and len(values) >= 50
         )
     )
+
+
+def annotated_numbers(labels: Any) -> str | None:
+    """What to say of text such as 25 °C or 3.1 ± 0.2, which is no name or category."""
+    first = pd.Series(labels).dropna().head(100).tolist()
+    measured = [text for text in first if _MEASURED.match(text)]
+    if len(measured) < 0.9 * len(first):
+        return None
+    return f"numbers with text, such as {measured[0][:40]!r}; leave only the number in each cell"
 
 
 def suspected_code(values: np.ndarray) -> float | None:

@@ -18,7 +18,12 @@ VALUE = re.compile(
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
 )
 TOTAL = re.compile(r"((grand |sub)?totals?|totale|sum|summe|gesamt)\W*", re.IGNORECASE)
-SUMMARY = re.compile(r"(mean|average|avg|median|sd|std|stdev|min|max|count)\W*", re.IGNORECASE)
+AVERAGE = re.compile(r"(mean|average|avg|median|mittelwert|moyenne)\W*", re.IGNORECASE)
+# These may also name a row, as Max or SD do.
+STATISTIC = re.compile(
+    r"(r?sd|sem|std|(st|std|standard)\W*(dev|deviation|error)|min(imum)?|max(imum)?|count)\W*",
+    re.IGNORECASE,
+)
 
 
 def find_table(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, Grid]:
@@ -186,10 +191,13 @@ def _is_even(steps: np.ndarray) -> bool:
 def _without_footer(grid: Grid, numeric: np.ndarray) -> Grid:
     """Drop totals and remarks below the data."""
     end = len(grid.lines)
-    for row in reversed(_rows(grid, slice(max(1, end - FOOT_ROWS), None))):
-        at, label = next((j, cell.strip()) for j, cell in enumerate(row) if cell.strip())
+    rows = _rows(grid, slice(max(1, end - FOOT_ROWS), None))
+    labels = [next((j, cell.strip()) for j, cell in enumerate(row) if cell.strip()) for row in rows]
+    has_average = any(AVERAGE.fullmatch(label) for _, label in labels)
+    for row, (at, label) in zip(rows[::-1], labels[::-1], strict=True):
         set_off = grid.lines[end - 1] > grid.lines[end - 2] + 1
-        if TOTAL.fullmatch(label) or (SUMMARY.fullmatch(label) and (numeric[at] or set_off)):
+        is_statistic = STATISTIC.fullmatch(label) and (numeric[at] or set_off or has_average)
+        if TOTAL.fullmatch(label) or AVERAGE.fullmatch(label) or is_statistic:
             if pc.sum(pc.equal(grid.columns[at], row[at])).as_py() > 1:
                 break  # an ordinary category
         elif not (

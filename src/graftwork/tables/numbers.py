@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,7 @@ class Numbers:
     values: np.ndarray
     strays: np.ndarray  # rows that hold neither a number nor a gap
     ambiguous: int | None = None  # a row whose value depends on the decimal mark
+    odd_percent: int | None = None  # a row that differs from most in having a percent sign or not
 
 
 class NumberReader:
@@ -68,20 +69,25 @@ class NumberReader:
             return self._read_spelled(cells)
         return self._numbers(plain, np.isinf(plain))
 
-    def _numbers(self, values: np.ndarray, stray: np.ndarray, row: int | None = None) -> Numbers:
+    def _numbers(self, values: np.ndarray, stray: np.ndarray) -> Numbers:
         if len(self.codes):
             values = np.where(np.isin(values, self.codes), np.nan, values)
-        return Numbers(values, np.flatnonzero(stray), row)
+        return Numbers(values, np.flatnonzero(stray))
 
     def _read_plain(self, cells: pa.ChunkedArray) -> np.ndarray | None:
         """The fast way, for columns of bare numbers and common gaps."""
-        if self.mark == "," or (self.mark is None and self.doubts_points):
-            if pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
-            if self.mark:
-                cells = pc.replace_substring(cells, ",", ".")
+        no_points = self.mark == "," or (self.mark is None and self.doubts_points)
         parts = []
-        for chunk in cells.chunks:
+        for written in filter(len, cells.chunks):
+            offsets, text = _buffers(written)
+            if no_points and (text == ord(".")).any():
+                return None
+            if self.mark == ",":
+                text = text + (text == ord(",")) * np.uint8(ord(".") - ord(","))
+            filled = np.packbits(offsets[1:] > offsets[:-1], bitorder="little")
+            chunk = pa.StringArray.from_buffers(
+                len(written), *map(pa.py_buffer, (offsets, text, filled))
+            )
             try:  # a failing cast is slow, so text is turned away on its first cells
                 parts.append(_cast_with_gaps(chunk[:200]))
                 if len(chunk) > 200:
@@ -114,7 +120,12 @@ class NumberReader:
                 differ &= self.doubts_points | _mask(pc.match_substring(text, ","))
                 ambiguous = int(differ[rows].argmax()) if differ.any() else None
         stray = ~gap & ~np.isfinite(values)
-        return self._numbers(np.where(gap, np.nan, values / scale)[rows], stray[rows], ambiguous)
+        numbers = self._numbers(np.where(gap, np.nan, values / scale)[rows], stray[rows])
+        # A bare 45 beside 12% may mean either; a bare 0.45 beside it is a share.
+        signed, bare = (scale > 1)[rows], (scale == 1)[rows] & (np.abs(numbers.values) > 1)
+        odd = min(bare, signed, key=np.sum)
+        odd_percent = int(odd.argmax()) if odd.any() else None
+        return replace(numbers, ambiguous=ambiguous, odd_percent=odd_percent)
 
 
 def evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
@@ -127,6 +138,13 @@ def evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
     )
     has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if has_point == has_comma else "." if has_point else ","
+
+
+def _buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell starts, and the bytes of all: far quicker to search than cell by cell."""
+    _, starts, text = cells.buffers()
+    offsets = np.frombuffer(starts, np.int32, len(cells) + 1, 4 * cells.offset)
+    return offsets - offsets[0], np.frombuffer(text or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def _cast_with_gaps(cells: pa.Array) -> np.ndarray:

@@ -103,6 +103,9 @@ def _type_column(table: Table, name: str, numbers: Numbers | None) -> tuple[Kind
             "could have a decimal mark or a thousands separator. "
             "Give the decimal mark: --decimal . or --decimal ,",
         )
+    if numbers.odd_percent is not None and not len(numbers.strays):
+        problem = "is in a column where only some numbers have a % sign. Give it to all or to none."
+        return fault("number", numbers.odd_percent, problem)
     if not len(numbers.strays):
         if (days := serial_dates(name, numbers.values)) is not None:
             return "date", days

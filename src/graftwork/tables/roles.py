@@ -8,7 +8,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from graftwork.tables.hints import Task, guess_task, is_identifier, is_whole, suspected_code
+from graftwork.tables.hints import (
+    Task,
+    annotated_numbers,
+    guess_task,
+    is_identifier,
+    is_whole,
+    suspected_code,
+)
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import find_name, listing
 from graftwork.tables.table import LONG, Table, TableError
@@ -71,6 +78,12 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
     as_classes = roles.task == "classification" and target in table.faults
     y = _column(table, target, target in categorical or (as_classes and _few_values(table, target)))
     rows = np.flatnonzero(y.notna())
+    dropped, notes = len(y) - len(rows), list(table.notes)
+    if _ends_in_lone_target(table, target):
+        rows = rows[:-1]
+        notes.append(
+            f"Skipped line {table.lines[-1]}, which holds only the target, as a total does."
+        )
     if len(rows) < 2:
         raise TableError(
             f"The target {target!r} has a value in {len(rows)} row(s); a fit needs at least 2. "
@@ -101,8 +114,6 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
             + (f" ({reasons})." if reasons else ". If it has several, give --separator.")
         )
 
-    dropped = len(y) - len(rows)
-    notes = list(table.notes)
     if dropped:
         notes.append(f"Dropped {dropped:,} row(s) without a value for {target!r}.")
     notes += _code_notes(inputs | {target: labels})
@@ -159,6 +170,16 @@ def _column(table: Table, name: str, as_text: bool = False) -> pd.Series:
     return table.frame[name]
 
 
+def _ends_in_lone_target(table: Table, target: str) -> bool:
+    """Whether the last row, and no other, has a number for the target and nothing else."""
+    others = (table.frame[name] for name in table.cells if name != target)
+    if table.kinds[target] != "number" or any(pd.notna(column.iloc[-1]) for column in others):
+        return False
+    filled = table.frame.notna()
+    alone = (filled[target] & (filled.sum(axis=1) == 1)).to_numpy()
+    return bool(alone[-1] and alone.sum() == 1)
+
+
 def _few_values(table: Table, name: str) -> bool:
     """Labels such as 1, 2, 3+ each recur; a stray word does not."""
     return bool(table.frame[name].value_counts().min() > 2)
@@ -194,6 +215,12 @@ def _target(
     if y.dtype != float:
         if roles.task == "regression":
             raise unsuitable(f"holds text, such as {y.iloc[0]!r}, but regression needs numbers")
+        if roles.target is None and not roles.task and len(y) * 2 < len(table.lines):
+            raise unsuitable(
+                f"is the last column, but has text in only {len(y):,} rows, like remarks"
+            )
+        if y.nunique() * 2 > len(y) and (problem := annotated_numbers(y)):
+            raise TableError(f"The target {name!r} holds {problem}.")
         values, task, why = y.to_numpy(object), "classification", "the target is text"
     else:
         values = y.to_numpy(copy=True)
@@ -236,9 +263,13 @@ def _judge(table: Table, name: str, values: np.ndarray, insisted: bool) -> Colum
     if distinct == 1 and not gaps:
         return left_out("the same in every row")
     if not insisted and distinct > 2 and distinct > 0.7 * (len(values) - gaps):
-        return left_out(f"an identifier or free text ({distinct:,} different values)")
+        reason = f"an identifier or free text ({distinct:,} different values)"
+        if gaps * 2 > len(values):
+            reason = f"text in only {len(values) - gaps:,} rows; fill it down if cells were merged"
+        return left_out(annotated_numbers(values) or reason)
     if not insisted and distinct > MAX_CATEGORIES:
-        return left_out(f"{distinct:,} categories (--keep uses more than {MAX_CATEGORIES})")
+        reason = f"{distinct:,} categories (--keep uses more than {MAX_CATEGORIES})"
+        return left_out(annotated_numbers(values) or reason)
     return ColumnRecord(name, "encoded", f"{distinct:,} categories", gaps)
 
 
