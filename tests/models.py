@@ -34,7 +34,7 @@ def symbolic(classes=()):
         link = {0: "identity", 2: "logistic"}.get(len(classes), "softmax")
         scores = (score, *[number(5)] * (len(classes) - 1)) if link == "softmax" else (score,)
         quantiles = () if classes else (0.0, error)
-        formula = Formula(scores, link, classes)
+        formula = Formula(scores, link, classes, domain=((Column(DOSE),),) * (score == SHORT))
         return Candidate(formula, error / 2, error, 1 / error, 0.01, quantiles, score != SHORT)
 
     rng, count = np.random.default_rng(0), max(1, len(classes))

@@ -63,7 +63,7 @@ def python(cases, folder):
 
 def with_sympy(cases, folder):
     for formula, frame in cases:
-        scores = formula.to_sympy()
+        scores = formula.to_sympy(with_domain=True)
         scores = list(scores.values()) if isinstance(scores, dict) else [scores]
         symbols = [sympy.Symbol(name) for name in formula.variables]
         function = sympy.lambdify(symbols, scores, "numpy", docstring_limit=0)

@@ -83,8 +83,8 @@ def test_no_file_is_replaced_by_accident(run, refused, command):
     ("options", "expected"),
     [
         ([], "y = 18/dose + fill(`mass (kg)`, 2) + "),
-        (["--to", "excel", "--size", 3], "=IF(COUNT(A2)<1,NA(),18/A2)\n"),
-        (["--to", "latex", "--size", 3], r"\text{y} = \frac{18}{\text{dose}}"),
+        (["--to", "excel", "--size", 3], "=IF(COUNT(A2)<1,NA(),IF(A2<0,NA(),18/A2))\n"),
+        (["--to", "latex", "--size", 3], r"\text{y} &= \frac{18}{\text{dose}}"),
         (["--to", "sql", "--table", "lab.runs"], 'FROM "lab"."runs" AS t;'),
         (["--to", "python"], "def predict(data):"),
         (["--to", "c"], "double predict("),
@@ -113,3 +113,10 @@ def test_help_loads_no_heavy_library():
     words = subprocess.check_output([sys.executable, "-c", script], encoding="utf-8").split()
     assert {"fit", "predict", "export"} <= set(words)
     assert not {"numpy", "pandas", "numba", "sklearn", "matplotlib"} & set(words)
+
+
+def test_a_row_outside_the_domain_is_flagged_and_not_predicted(run):
+    Path("dose.csv").write_text("dose,id\n-2,a\n")
+    row = run("predict", ".", "dose.csv", "--size", 3).out.splitlines()[1]
+    assert row.startswith("-2,a,,,,no prediction; outside the formula's domain (dose >= 0)")
+    assert "only where dose >= 0" in run("export", ".", "--size", 3).out

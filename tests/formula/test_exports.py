@@ -27,6 +27,7 @@ SMOOTH = pd.DataFrame(RNG.uniform(0.5, 2, (6, 2)), columns=["a", "b"])
 ODD = ["it's", 'say "x"', "=1+1", "*/ ??/ \\", "é☃", "SORT(x)", "a\tb", "$A", "long" * 80, "yes"]
 ODD_NAMES = ["E", "I", "lambda", "mass (kg)", "température", "Fly Ash", "Fly_Ash", "x10", "x1"]
 ODD_NAMES += ["np", "step1", "prediction", 'a"; DROP TABLE data; --', "*/\nx", "=A1", "温度", "t"]
+BOUNDED = Formula((call("div", A, call("sub", B, A)),), domain=(call("sub", B, A), call("neg", A)))
 
 
 def weighted(leaves):
@@ -90,6 +91,7 @@ def cases():
     far = call("mul", number(900), A)
     return formulas | {
         "gaps and categories": mixed(),
+        "domain": (BOUNDED, EDGES),
         "threshold": (Formula((call("pdiv", A, B),), "threshold", (2, 4)), EDGES),
         "booleans": (Formula((A,), "threshold", (False, True)), EDGES),
         "logistic": (Formula((far,), "logistic", tuple(ODD[:2])), EDGES),
@@ -201,3 +203,8 @@ def test_latex_keeps_names_as_text():
     latex = Formula((call("div", (Column("a_1 $}%\\"),), number(-1.5e-7)),))._repr_latex_()
     name = r"\left(\text{a}\_\text{1 }\$\}\%\backslash \right)"
     assert latex == rf"$$\text{{y}} = \frac{{{name}}}{{-1.5 \times 10^{{-7}}}}$$"
+
+
+def test_a_domain_is_stated_for_readers():
+    assert legend(BOUNDED) == ["It has a value only where b - a >= 0 and a <= 0."]
+    assert r"\text{where } \text{a} \le 0" in BOUNDED.to_latex()

@@ -48,6 +48,7 @@ def test_infinities_survive_as_valid_json(path):
         ('"value":18.0', '"value":"inf"', "not finite"),
         ('"column","name":"dose"', '"column","name":"other"', "not listed"),
         ('"column","name":"dose"', '"category","label":"x","name":"dose"', "wrong kind"),
+        ('"domain":[[', '"domain":[[{"type":"number","value":1},', "incomplete"),
         ('"selected":2', '"selected":3', "pick"),
     ],
 )

@@ -71,7 +71,7 @@ def export(
 
 
 def _written(formula: "Formula", to: Language, probability: str | None, table: str | None) -> str:
-    from graftwork.formula.legend import equations, legend, operator_notes
+    from graftwork.formula.legend import domain_notes, equations, legend, operator_notes
 
     match to:
         case "text":
@@ -83,7 +83,8 @@ def _written(formula: "Formula", to: Language, probability: str | None, table: s
 
             text = formula.to_excel(probability=probability)
             cells = ", ".join(f"{cell} is {name}" for name, cell in cell_key(formula).items())
-            for note in filter(None, [cells and f"{cells}.", *operator_notes(formula)]):
+            notes = [cells and f"{cells}.", *operator_notes(formula), *domain_notes(formula)]
+            for note in filter(None, notes):
                 say(note)
             return text
     return getattr(formula, f"to_{to}")()

@@ -9,6 +9,7 @@ import pandas as pd
 from graftwork.formula.evaluation import Cells, gaps
 from graftwork.formula.export.names import Names
 from graftwork.formula.formula import Formula
+from graftwork.formula.legend import domain_text
 from graftwork.formula.model_file import Model
 from graftwork.formula.results import SymbolicResult
 from graftwork.tables import NeededColumn, Table, match_columns
@@ -67,6 +68,8 @@ def _flags(formula: Formula, cells: Cells, known: np.ndarray) -> np.ndarray:
     def flag(rows: np.ndarray, text: str) -> None:
         flags[rows] += np.where(flags[rows] == "", text, "; " + text).astype(object)
 
+    if formula.domain:
+        flag(formula.is_outside(cells), f"outside the formula's domain ({domain_text(formula)})")
     for column in formula.columns:
         values = cells.column(column.name)
         absent = gaps(values)

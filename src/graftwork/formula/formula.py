@@ -72,6 +72,12 @@ class Formula(Struct, frozen=True, dict=True, omit_defaults=True):
             scores[:, (values[len(self.scores) :] < 0).any(axis=0)] = np.nan
         return scores
 
+    def is_outside(self, cells: Cells) -> np.ndarray:
+        """Which rows break a condition of the domain."""
+        if not self.domain:
+            return np.zeros(cells.n_rows, bool)
+        return np.logical_or.reduce(self._compiled(cells)[len(self.scores) :] < 0)
+
     def class_indices(self, scores: np.ndarray) -> np.ndarray:
         return scores.argmax(axis=0) if self.link == "softmax" else (scores[0] >= 0).astype(np.intp)
 
@@ -93,11 +99,14 @@ class Formula(Struct, frozen=True, dict=True, omit_defaults=True):
 
     # The exports; docs/exports.md describes them. Each module loads when it is first asked for.
 
-    def to_sympy(self) -> Any:
-        """The score as an expression or, for three or more classes, a dict of them by class."""
+    def to_sympy(self, with_domain: bool = False) -> Any:
+        """The score as an expression or, for three or more classes, a dict of them by class.
+
+        `with_domain` makes a formula that has a domain a `Piecewise`, which is NaN outside it.
+        """
         from graftwork.formula.export.sympy import to_sympy
 
-        return to_sympy(self)
+        return to_sympy(self, with_domain)
 
     def to_latex(self) -> str:
         """Equations for math mode."""

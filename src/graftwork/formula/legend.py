@@ -52,6 +52,20 @@ def operator_notes(formula: Formula) -> list[str]:
     return [op.forms.meaning for op in TABLE if op.forms.meaning and Apply(op.name) in tokens]
 
 
+def domain_text(formula: Formula) -> str:
+    return " and ".join(TextPrinter().conditions(formula.domain, ">=", "<="))
+
+
+def domain_notes(formula: Formula) -> list[str]:
+    return [f"It has a value only where {domain_text(formula)}."] if formula.domain else []
+
+
+def program_notes(formula: Formula) -> list[str]:
+    """For comments, which a column's name could end."""
+    guard = ["Each test for < 0 withholds the value outside the formula's domain."]
+    return decision(formula) + operator_notes(formula) + guard * bool(formula.domain)
+
+
 def legend(formula: Formula) -> list[str]:
     leaves = formula.inputs
     notes = {
@@ -61,4 +75,5 @@ def legend(formula: Formula) -> list[str]:
         ),
         "missing(x) is 1 where x has a gap, otherwise 0.": Missing in map(type, leaves),
     }
-    return [*decision(formula), *operator_notes(formula), *filter(notes.get, notes)]
+    keys = [*operator_notes(formula), *filter(notes.get, notes)]
+    return [*domain_notes(formula), *decision(formula), *keys]

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from graftwork.core.operators import OPERATORS
-from graftwork.formula.expression import Apply, Category, Column, Number
+from graftwork.formula.expression import Apply, Category, Column, Number, inputs_of
 from graftwork.formula.files import write_atomically
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import ColumnSummary, Layout, Source
@@ -124,7 +124,9 @@ def _check_formula(formula: Formula, columns: dict[str, ColumnSummary]) -> None:
     counts = len(formula.scores), len(formula.classes)
     expected = {"identity": (1, 0), "softmax": (max(2, counts[1]),) * 2}.get(formula.link, (1, 2))
     _require(counts == expected, "the scores do not match the classes")
-    for score in formula.scores:
+    tested = inputs_of(tuple(token for condition in formula.domain for token in condition))
+    _require(set(tested) <= set(formula.inputs), "the domain reads a column that the scores do not")
+    for score in formula.scores + formula.domain:
         depth = 0
         for token in score:
             if isinstance(token, Apply):

@@ -42,6 +42,8 @@ class Printer:
 
     language: ClassVar[str]  # a field of `Forms`
     brackets: ClassVar[str] = "({})"
+    # No value where the first text is negative, otherwise the second.
+    guard: ClassVar[str]
     minus: ClassVar[str] = "-"
     typeset: ClassVar[bool] = False  # for eyes only, so a*(b*c) may lose its brackets
     max_length: ClassVar[float] = math.inf
@@ -67,6 +69,25 @@ class Printer:
 
     def print(self, expression: Expression) -> Printed:
         return fold(expression, self._leaf, self.apply)
+
+    def guarded(self, score: Expression, domain: Sequence[Expression]) -> str:
+        """The score, for a program: without a value outside the domain."""
+        printed = self.print(score)
+        for condition in map(self.print, domain):
+            level = max(printed.level, condition.level)
+            printed = Printed(self.guard.format(condition.text, printed.text), level=level)
+            if self._name_step:
+                printed = self.as_step(printed)
+        return printed.text
+
+    def conditions(self, domain: Sequence[Expression], at_least: str, at_most: str) -> list[str]:
+        """The domain, for a reader."""
+        return [
+            f"{self.print(condition[:-1]).text} {at_most} 0"
+            if condition[-1] == Apply("neg")
+            else f"{self.print(condition).text} {at_least} 0"
+            for condition in domain
+        ]
 
     def terms(self, expression: Expression) -> list[tuple[str, str]]:
         """The outermost sum, to break into lines: each term's sign ("" at first) and its text."""

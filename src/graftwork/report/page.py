@@ -18,7 +18,7 @@ from graftwork.formula.export import excel
 from graftwork.formula.export.html import HtmlPrinter
 from graftwork.formula.files import write_atomically
 from graftwork.formula.formula import Formula
-from graftwork.formula.legend import legend, score_names
+from graftwork.formula.legend import domain_notes, legend, score_names
 from graftwork.formula.results import SymbolicResult
 from graftwork.report import findings, plots
 from graftwork.report.effects import effects
@@ -82,6 +82,7 @@ def write_report(
         baselines=_baselines(result, context),
         legend=legend(formula),
         short=short,
+        domain_notes=domain_notes,
         equations=partial(_equations, score_names(formula), short),
         largest_written=MAX_ALTERNATIVE_SIZE,
         charts=charts,

@@ -3,7 +3,7 @@
 from graftwork.formula.export.program import ProgramPrinter
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula
-from graftwork.formula.legend import decision, operator_notes
+from graftwork.formula.legend import program_notes
 from graftwork.formula.text import quoted
 
 
@@ -16,6 +16,7 @@ def _string(text: str) -> str:
 
 class _CPrinter(ProgramPrinter):
     language = "c"
+    guard = "({} < 0 ? NAN : {})"
 
     def input(self, leaf: Input) -> str:
         name = self.names[leaf.name]
@@ -33,9 +34,9 @@ class _CPrinter(ProgramPrinter):
 
 def to_c(formula: Formula) -> str:
     printer = _CPrinter(formula)
-    scores = [printer.print(score).text for score in formula.scores]
+    scores = [printer.guarded(score, formula.domain) for score in formula.scores]
     notes = ["A formula found by graftwork. Pass NAN for a missing number, NULL for missing text."]
-    notes += decision(formula) + operator_notes(formula)
+    notes += program_notes(formula)
     parameters = [
         (f"const char *{name}" if column in printer.texts else f"double {name}", quoted(column))
         for column, name in printer.names.items()

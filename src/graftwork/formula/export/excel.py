@@ -46,6 +46,7 @@ def _as_number(text: str) -> float | None:
 
 class ExcelPrinter(Printer):
     language = "excel"
+    guard = "IF({}<0,NA(),{})"
     max_length = 1000  # of an operand in a workbook, where row numbers add to it
     max_nesting = 40
 
@@ -188,7 +189,7 @@ def to_excel(
 
 def _one_cell(printer: ExcelPrinter, probability: Label | None) -> str:
     formula = printer.formula
-    scores = [printer.print(score).text for score in formula.scores]
+    scores = [printer.guarded(score, formula.domain) for score in formula.scores]
     if probability is None:
         text = scores[0] if formula.link == "identity" else label_of(formula, scores)
     elif formula.link not in ("logistic", "softmax"):

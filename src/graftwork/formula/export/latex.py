@@ -58,6 +58,8 @@ def to_latex(formula: Formula) -> str:
             if sign and len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + term)) > LINE_LENGTH:
                 lines.append(r"&\quad")
             lines[-1] += f" {sign} {term}" if sign else f" {term}"
+    conditions = printer.conditions(formula.domain, r"\ge", r"\le")
+    lines += [rf"&\text{{where }} {condition}" for condition in conditions]
     lines += _decision(formula)
     if any(Apply("pdiv") in score for score in formula.scores):
         lines.append(_PDIV)

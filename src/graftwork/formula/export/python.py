@@ -3,7 +3,7 @@
 from graftwork.formula.export.program import ProgramPrinter
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula
-from graftwork.formula.legend import decision, operator_notes
+from graftwork.formula.legend import program_notes
 
 _LABELS = '''
 def _labels(values):
@@ -40,6 +40,7 @@ def predict_proba(data):
 
 class _PythonPrinter(ProgramPrinter):
     language = "python"
+    guard = "np.where({} < 0, np.nan, {})"
 
     def input(self, leaf: Input) -> str:
         name = self.names[leaf.name]
@@ -56,7 +57,7 @@ class _PythonPrinter(ProgramPrinter):
 
 def to_python(formula: Formula) -> str:
     printer = _PythonPrinter(formula)
-    scores = [printer.print(score).text for score in formula.scores]
+    scores = [printer.guarded(score, formula.domain) for score in formula.scores]
     body = ['"""`data` is a data frame, or a dict from column names to values or arrays."""']
     trained = [column.name for column in formula.table.columns]
     if trained == [f"x{index}" for index in range(len(trained))]:
@@ -75,7 +76,7 @@ def to_python(formula: Formula) -> str:
         body += ["values = [", *(f"    {text}," for text in scores), "]"]
         body.append("return np.stack(np.broadcast_arrays(*values), axis=-1)")
 
-    notes = ["A formula found by graftwork.", "", *decision(formula), *operator_notes(formula)]
+    notes = ["A formula found by graftwork.", "", *program_notes(formula)]
     parts = ["\n".join(f"# {note}".rstrip() for note in notes) + "\nimport numpy as np"]
     if formula.classes:
         parts[0] += f"\n\nCLASSES = {list(formula.classes)!r}"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from graftwork.formula.export.names import Names, step_name
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula, Label
-from graftwork.formula.legend import decision, operator_notes
+from graftwork.formula.legend import program_notes
 from graftwork.formula.printing import Printer, number_text
 
 Stage = list[tuple[str, str]]  # columns that are computed together: expression and name
@@ -23,6 +23,7 @@ def _literal(label: Label) -> str:
 
 class _SqlPrinter(Printer):
     language = "sql"
+    guard = "CASE WHEN {} < 0 THEN NULL ELSE {} END"
     # SQLite's parser has a stack of 100, and both it and DuckDB stop at a depth of 1,000.
     max_length = 2000
     max_nesting = 8
@@ -55,7 +56,7 @@ class _SqlPrinter(Printer):
 
 def to_sql(formula: Formula, table: str = "data") -> str:
     printer = _SqlPrinter(formula)
-    scores = [printer.print(score).text for score in formula.scores]
+    scores = [printer.guarded(score, formula.domain) for score in formula.scores]
     levels: dict[int, Stage] = defaultdict(list)
     for step in printer.steps:
         levels[step.level].append((step.text, step.name))
@@ -70,7 +71,7 @@ def to_sql(formula: Formula, table: str = "data") -> str:
         # Without MATERIALIZED, a database may write each step out again wherever it is used.
         parts.append(f"{source} AS MATERIALIZED (\n{queries[-1]}\n)")
     notes = ["A formula found by graftwork. A gap must be NULL."]
-    notes += decision(formula) + operator_notes(formula)
+    notes += program_notes(formula)
     earlier = ["WITH " + ", ".join(parts[:-1])] if len(parts) > 1 else []
     return "\n".join([*(f"-- {note}" for note in notes), *earlier, queries[-1] + ";", ""])
 

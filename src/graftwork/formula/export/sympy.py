@@ -117,7 +117,7 @@ def _leaf(token: Number | Input) -> Any:
     return sympy.Symbol(token.name)
 
 
-def to_sympy(formula: Formula) -> Any:
+def to_sympy(formula: Formula, with_domain: bool) -> Any:
     functions = SimpleNamespace(**vars(sympy) | {"pdiv": pdiv})
 
     def apply(name: str, operands: list[Any]) -> Any:
@@ -125,6 +125,9 @@ def to_sympy(formula: Formula) -> Any:
 
     with distribute(False):  # k*(x - offset), multiplied out, would lose digits
         scores = [fold(score, _leaf, apply) for score in formula.scores]
+        if with_domain and formula.domain:
+            holds = sympy.And(*(fold(part, _leaf, apply) >= 0 for part in formula.domain))
+            scores = [sympy.Piecewise((score, holds)) for score in scores]
     return (
         dict(zip(formula.classes, scores, strict=True)) if formula.link == "softmax" else scores[0]
     )

@@ -86,7 +86,7 @@ def _computed_columns(formula: Formula) -> list[tuple[str, str]]:
     printer: excel.ExcelPrinter = excel.ExcelPrinter(
         formula, places, _ROW, lambda index: printer.cell(first_score + n_scores + index)
     )
-    scores = [printer.unless_absent(printer.print(score).text) for score in formula.scores]
+    scores = [printer.unless_absent(printer.guarded(s, formula.domain)) for s in formula.scores]
     steps = [(f"step {number}", step.text) for number, step in enumerate(printer.steps, 1)]
     title = f"predicted {formula.table.target}"
     if formula.link == "identity":
@@ -130,7 +130,8 @@ def _describe(book: Any, formula: Formula) -> None:
         "How to use it": [
             "Type or paste values into the unshaded columns of the sheet Predict. For more rows, "
             "copy the last row down, with any grey helper columns.",
-            "#N/A means that a number which the formula needs is missing.",
+            "#N/A means that a number which the formula needs is missing"
+            + (", or that the row is outside the formula's domain." if formula.domain else "."),
         ],
         "Formula": [*equations(formula), *legend(formula)],
         "Values seen in training (beyond them, the formula is untested)": ranges,
