@@ -1,6 +1,7 @@
 """The validation-subset study: CPU time beside pyoperon, two workers against one, and memory.
 
-python benchmarks/studies.py DATA [--runs N]   (DATA holds the papers' tables)
+python benchmarks/studies.py DATA [--runs N] [--reinserter replace-worst]
+DATA holds the papers' tables.
 Both sides are timed on a sample and extrapolated to the paper's 50 runs. The report is left out.
 """
 
@@ -22,8 +23,6 @@ from graftwork import TreeGPRegressor
 from graftwork.study import datasets, load_study, splitting
 
 STUDY = load_study("validation-subset")
-# Timing only the first generations favours pyoperon, whose trees are still growing then.
-SAMPLED_GENERATIONS = {100: 1000, 1000: 200}
 
 
 def command(data, runs, jobs):
@@ -53,10 +52,10 @@ def whole_study(data, runs, jobs):
     return wall, cpu
 
 
-def operon_seconds(data, population_size):
+def operon_seconds(data, population_size, reinserter):
     """For one whole run. It validates nobody, and fits the classes as numbers."""
     X, y = splitting.split_rows(data, STUDY.split, 0).train
-    generations, tree = SAMPLED_GENERATIONS[population_size], STUDY.tree
+    generations, tree = STUDY.tree["generations"], STUDY.tree
     model = SymbolicRegressor(
         ",".join([*tree["operators"], "constant", "variable"]),
         population_size=population_size,
@@ -66,12 +65,13 @@ def operon_seconds(data, population_size):
         tournament_size=tree["tournament_size"],
         crossover_probability=tree["crossover_rate"],
         mutation_probability=tree["mutation_rate"],
+        reinserter=reinserter,
         max_evaluations=10**12,
         random_state=0,
     )
     started = time.process_time()
     model.fit(np.asfortranarray(X), y.astype(float))
-    seconds = (time.process_time() - started) * tree["generations"] / generations
+    seconds = time.process_time() - started
     if model.stats_["generations"] < generations - 1:
         raise SystemExit(f"pyoperon stopped early on {data.name}: {model.stats_}")
     print(f"pyoperon, {data.name}, population {population_size}: {seconds:.1f} s a run")
@@ -82,13 +82,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=3, help="at least 2; 50 times the whole study")
+    # keep-best is pyoperon's default; replace-worst replaces the whole population, as we do.
+    parser.add_argument("--reinserter", choices=["keep-best", "replace-worst"], default="keep-best")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     TreeGPRegressor(10, 2).fit(np.eye(4), np.arange(4))  # compiles, if that is still to do
     (wall, cpu), (wall_of_two, _) = (whole_study(arguments.data, arguments.runs, n) for n in (1, 2))
     print(f"two workers against one: {wall / wall_of_two:.2f}x")
     tables = [datasets.load(source, arguments.data) for source in STUDY.sources()]
-    sample = sum(operon_seconds(data, size) for data in tables for size in SAMPLED_GENERATIONS)
+    sizes = STUDY.settings["population_size"]
+    sample = sum(operon_seconds(data, n, arguments.reinserter) for data in tables for n in sizes)
     total = sample * len(STUDY.methods) * STUDY.runs
     print(f"pyoperon would need {total:,.0f} CPU s: {total / cpu:.0f}x as much")
 
