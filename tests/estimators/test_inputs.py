@@ -5,6 +5,8 @@ import pytest
 
 import graftwork
 from graftwork import SymbolicRegressor, TreeGPClassifier, TreeGPRegressor
+from graftwork.estimators import symbolic
+from graftwork.report import plots
 
 X = np.random.default_rng(0).uniform(1, 3, (40, 2))
 Y = X[:, 0] / X[:, 1]
@@ -62,3 +64,27 @@ def test_a_gap_in_validation_rows_alone_is_filled_from_the_training_rows(model):
     fills = {leaf.fill for leaf in model.formula_.inputs if leaf.name == "a"}
     assert fills == {np.sort(X[:, 0])[20]}
     assert np.isfinite(model.predict(held)).all()
+
+
+def test_an_interrupt_while_the_result_is_written_out_keeps_the_model(monkeypatch):
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(symbolic, "summarise", interrupted)
+    model = SymbolicRegressor(cv=2, random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, X @ [2, 3])
+    assert model.score(X, X @ [2, 3]) > 0.999
+
+
+def test_linear_and_constant_picks_have_shares_to_plot():
+    model = SymbolicRegressor(cv=2, random_state=0).fit(FRAME, X @ [2, 3])
+    assert model.result_.variable_shares == {"a": 1, "b": 1}
+    (text,) = plots.steadiness(model.fit(FRAME, np.ones(40))).texts
+    assert text.get_text() == "No fold chose a variable"
+
+
+def test_an_arrow_dictionary_holds_categories():
+    kinds = pd.arrays.ArrowExtensionArray(pa.array(["u", "v", None, "u"] * 10).dictionary_encode())
+    assert quick().fit(FRAME.assign(kind=kinds), Y).columns_[2].labels == ("u", "v")

@@ -14,10 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from graftwork.estimators import columns, storage
 from graftwork.formula.evaluation import Cells, gaps
 from graftwork.formula.formula import Formula
-from graftwork.formula.layout import Layout
+from graftwork.formula.layout import ColumnSummary, Layout
 from graftwork.formula.legend import domain_text
 from graftwork.formula.model_file import write_model
-from graftwork.formula.results import ColumnSummary
 
 
 class Sample(NamedTuple):

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from graftwork.formula.evaluation import Cells, gaps, input_values, label_text
 from graftwork.formula.expression import Category, Column, Input, Missing
-from graftwork.formula.results import ColumnSummary
+from graftwork.formula.layout import ColumnSummary
 
 MAX_LABELS = 100  # of one text column that get a test of their own; the most frequent win
 MAX_CODES = 20  # different numbers written as text, past which they are hardly categories
@@ -42,6 +42,8 @@ def _typed(series: pd.Series, name: str, text: bool | None) -> np.ndarray:
         return series.to_numpy(np.float64, na_value=np.nan)
     declared = isinstance(series.dtype, pd.CategoricalDtype)
     kind = "string" if declared else pd.api.types.infer_dtype(series)
+    if isinstance(series.dtype, pd.ArrowDtype):  # pandas does not look inside a dictionary
+        kind = pd.api.types.infer_dtype(series.to_numpy(object, na_value=None))
     if re.match("date|time|period|complex", kind):
         raise ValueError(f"Column {name!r} has type {kind}. Convert it to real numbers.")
     if text or (text is None and kind == "string"):

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import column_or_1d
@@ -89,17 +90,31 @@ class Symbolic(FormulaEstimator):
             folds = Folds(task, np.arange(n_rows), splits, rng)
             seconds -= time.monotonic() - started
             search = Search(folds, seed, self.max_size, seconds, self.callback, workers)
+            weights = np.concatenate([sample.weights for sample in samples])
+            units = None if groups is None else groups[kept]
             try:
                 search.run()
-            finally:  # an interrupted fit keeps its best so far
+                self._keep(search, units, weights, rng)
+            finally:  # an interrupt, even during the last step, leaves the best so far
                 search.stopped = True
-                if search.entries:
-                    weights = np.concatenate([sample.weights for sample in samples])
-                    units = None if groups is None else groups[kept]
-                    judge = Judge(folds, search.entries, units, weights, rng)
-                    classes = tuple(self.classes_.tolist()) if task.n_classes else ()
-                    self.result_ = summarise(search, judge, classes)
+                if search.entries and not self.__sklearn_is_fitted__():
+                    self._keep(search, units, weights, rng)
         return self
+
+    def _keep(
+        self,
+        search: Search,
+        groups: np.ndarray | None,
+        weights: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        judge = Judge(search.folds, search.entries, groups, weights, rng)
+        classes = tuple(self.classes_.tolist()) if search.task.n_classes else ()
+        result = summarise(search, judge, classes)
+        if result.formula.variables and not result.variable_shares:  # linear, in every fold too
+            shares = {leaf.name: 1.0 for leaf in search.task.inputs}
+            result = structs.replace(result, variable_shares=shares)
+        self.result_ = result
 
     def select(self, size: int | None = None) -> Self:
         """Switch to the largest formula of at most `size`, or back to the search's own pick."""

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec import Struct, structs
 
 from graftwork.formula.formula import Formula
-from graftwork.formula.layout import ColumnSummary as ColumnSummary
 
 
 class TreeResult(Struct, frozen=True, tag="tree"):

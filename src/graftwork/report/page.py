@@ -70,6 +70,8 @@ def write_report(
         draw = partial(plots.draw_effect, among=found, is_share=bool(formula.classes))
         panels = [(effect, _svg(partial(draw, effect=effect), _PANEL)) for effect in found]
     shares = result.variable_shares if is_symbolic else {}
+    varying = [c.name for c in model.columns_ if c.labels or c.low != c.high]
+    is_unanimous = len(varying) > 1 and all(shares.get(name) == 1 for name in varying)
     short = findings.short_names(formula)
     shown = {effect.name for effect in found}
     page = _template().render(
@@ -89,9 +91,10 @@ def write_report(
         panels=panels,
         response=plots.response_name(model),
         colours=list(zip(formula.classes, plots.PALETTE, strict=False)),
-        shares=shares,
+        shares={} if is_unanimous else shares,
+        is_unanimous=is_unanimous,
         unplotted=[name for name in formula.variables if name not in shown],
-        passed_over=_passed_over(shares, formula),
+        passed_over=[] if is_unanimous else _passed_over(shares, formula),
         columns=_columns(model, context),
         excel=_for_excel(formula),
     )

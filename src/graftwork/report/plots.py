@@ -306,16 +306,16 @@ def effects(model: Any, X: Any, most: int = 9) -> Any:
 def steadiness(model: Any, most: int = 15, *, ax: Axes | None = None) -> Axes:
     """The share of folds whose own formula used each variable. Grey ones are not in this one."""
     result = _result(model, SymbolicResult, "steadiness")
-    if not result.variable_shares:
-        raise ValueError("The folds chose no variables: the formula is constant or linear in all.")
     used = set(result.formula.variables)
     shares = dict.fromkeys(result.formula.variables, 0.0) | result.variable_shares
     names = [name for name in shares if shares[name] or name in used]
     names = sorted(names, key=lambda name: (-shares[name], name not in used))[:most]
     ax = _axes(ax, "Share of folds that chose it", "")
+    if not names:
+        ax.text(0.5, 0.5, "No fold chose a variable", ha="center", transform=ax.transAxes)
     colours = [MAIN if name in used else GREY for name in names]
     ax.barh(range(len(names)), [shares[name] for name in names], 0.6, color=colours)
     ax.set_yticks(range(len(names)), [_short(name, 24) for name in names])
-    ax.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6))
+    ax.set(xlim=(0, 1), ylim=(max(1, len(names)) - 0.4, -0.6))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return ax
