@@ -125,7 +125,12 @@ class Algebra:
             return linear.constant, ()
         if len(linear.terms) == 1 and not linear.constant:
             return linear.lead, next(iter(linear.terms))
-        return linear.lead, ((self.write(linear.over(linear.lead)), 1.0),)
+        common, rest = self._common(linear)
+        return rest.lead, (*common, (self.write(rest.over(rest.lead)), 1.0))
+
+    def _common(self, linear: Linear) -> tuple[Product, Linear]:
+        """Factors to take out of a sum, and what is left. Here, none."""
+        return (), linear
 
     def _multiply(self, a: Linear, b: Linear, power: float) -> Linear:
         """a * b^power, for a whole power."""
@@ -136,7 +141,7 @@ class Algebra:
         (a_scale, a_factors), (b_scale, b_factors) = self._product(a), self._product(b)
         powers = dict(a_factors)
         for factor, own in b_factors:
-            powers[factor] = powers.get(factor, 0.0) + own * power
+            powers[factor] = round(powers.get(factor, 0.0) + own * power, 13)
         product = tuple(sorted((item for item in powers.items() if item[1]), key=_order))
         scale = a_scale * b_scale**power
         return Linear(0.0, {product: scale}) if product and scale else Linear(scale)
@@ -164,13 +169,60 @@ class Algebra:
         if name == "pow" and not a.terms and a.constant > 0 and "exp" in self.operators:
             return self._apply("exp", [Linear().add(b, math.log(a.constant))])
         if power is not None or name in ("log", "abs"):
+            common, a = self._common(a) if power is not None else ((), a)
             scale = abs(a.lead)
             inner = self.write(a.over(a.lead if name == "abs" else scale))
             if power is not None:
-                return Linear(0.0, {((inner, power),): scale**power})
+                factors = *((factor, own * power) for factor, own in common), (inner, power)
+                return Linear(0.0, {factors: scale**power})
             if name == "log":
                 return Linear.of(call(name, inner), 1.0, math.log(scale))
             return Linear.of(call(name, inner), scale)
         if name == "exp" and abs(a.constant) < 30:  # a larger factor would hide the term's size
             return Linear.of(call(name, self.write(Linear(0.0, a.terms))), math.exp(a.constant))
         return Linear.of(call(name, *map(self.write, operands)))
+
+
+class Factoring(Algebra):
+    """Clears the fractions from each sum and takes common columns out, which must be positive."""
+
+    def signed_terms(self, linear: Linear) -> list[tuple[bool, Expression]]:
+        common, rest = self._common(Linear(0.0, linear.terms))
+        if common and len(linear.terms) > 1:
+            linear = self._multiply(Linear(0.0, {common: 1.0}), rest, 1.0)
+        turned = Linear()
+        for product, value in linear.terms.items():
+            turned.add(Linear(0.0, dict([self._turned(product, value)])))
+        return super().signed_terms(turned)
+
+    def _turned(self, product: Product, value: float) -> tuple[Product, float]:
+        """Puts a minus sign into a difference, where it costs nothing."""
+        for at, (factor, power) in enumerate(product):
+            if value < 0 and power % 2 == 1 and factor[-1] == Apply("sub"):
+                opposite = self.write(Algebra(self.operators).linear(factor).over(-1.0))
+                return (*product[:at], (opposite, power), *product[at + 1 :]), -value
+        return product, value
+
+    def _term(self, coefficient: float, product: Product) -> Expression:
+        """Columns under the same root share it."""
+        rooted = [(f, 2 * power) for f, power in product if len(f) == 1 and abs(power) == 0.5]
+        if len(rooted) > 1 and max(power for _, power in rooted) > 0:
+            others = (item for item in product if item[0] not in dict(rooted))
+            product = (*others, (super()._term(1.0, tuple(rooted)), 0.5))
+        return super()._term(coefficient, product)
+
+    def _common(self, linear: Linear) -> tuple[Product, Linear]:
+        parts = [(dict(product), value) for product, value in linear.terms.items()]
+        parts += [({}, linear.constant)] if linear.constant else []
+        columns = dict.fromkeys(f for powers, _ in parts for f in powers if len(f) == 1)
+        least: dict[Expression, float] = {
+            f: min(powers.get(f, 0.0) for powers, _ in parts) for f in columns
+        }
+        rest = Linear()
+        for powers, value in parts:
+            left = {f: powers.get(f, 0.0) - least.get(f, 0.0) for f in powers | least}
+            product = tuple(sorted((item for item in left.items() if item[1]), key=_order))
+            rest.add(Linear(0.0, {product: value}) if product else Linear(value))
+        return (
+            (tuple(item for item in least.items() if item[1]), rest) if rest.terms else ((), linear)
+        )

@@ -11,6 +11,7 @@ SMOOTHING = 0.5  # the share of an entry's error that is taken from its neighbou
 TOLERANCE = 1.0  # standard errors of the difference that count as "about as good"...
 MOST_TOLERATED = 0.04  # ...up to this share of the error
 NEGLIGIBLE = 0.002  # of the variance, or of the log loss of guessing
+PROOF_HANDICAP = 1.0
 WIDE_HANDICAP = 1.0  # standard errors
 RESAMPLES = 400
 MAX_UNITS = 1000
@@ -53,6 +54,7 @@ class Judge:
             start = stop
         errors = self.losses.sum(axis=1)
         handicaps = np.array([entry.style.handicap if entry.style else 0.0 for entry in entries])
+        handicaps += [PROOF_HANDICAP * (not entry.model.proven) for entry in entries]
         if len(folds.task.inputs) > len(folds.final_positions) / 2:  # a few columns fit by luck
             handicaps += [WIDE_HANDICAP * bool(entry.style) for entry in entries]
         if any(entry.family == "bounded" for entry in entries):  # the safe twin of "linear"
@@ -84,6 +86,7 @@ class Judge:
     def _tolerances(self, best: int) -> np.ndarray:
         noise, error = TOLERANCE * self._standard_errors(best), self.merits[best]
         tolerances = np.minimum(noise, MOST_TOLERATED * error)
+        tolerances[[entry.family == "law" for entry in self.entries]] *= 2
         tolerances[0] = noise[0]  # any formula must clearly beat the mean
         # Where little is unexplained, a large share of it is still not worth a longer formula.
         slight = min(NEGLIGIBLE * self.merits[0], 0.5 * error)

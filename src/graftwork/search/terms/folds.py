@@ -46,13 +46,14 @@ class Entry(NamedTuple):
     """One setting of the search: what it makes of all rows, and how it did out of fold."""
 
     family: str
-    style: Style | None  # None for the mean and the linear models
+    style: Style | None  # None for the mean, linear models and laws
     limit: int  # of size
     model: Model
     fold_models: list[Model]
     scores: np.ndarray  # the validated rows of each fold, side by side
     losses: np.ndarray
     error: float
+    description: float = 0.0  # a law's description length, by which laws are compared
 
 
 class Folds:

@@ -92,6 +92,9 @@ class Grower:
                 move, fit = offer, trial
                 break
         self._just_dropped = len(move.terms) < len(self.terms)
+        if fit.loss < 0.7 * before.loss and objective.is_quadratic:  # less noise, so less ridge
+            fitter.ridge = self.style.ridge * objective.prior_ridge(fit.loss) / n_rows
+            fit = fitter.weigh(fit.model.tape, fit.scores)
         self.fit = fitter.tune(fit, self.style.tuning, DAMPING, tolerance=0.3 / n_rows)
         self.sizes, self.terms = move.sizes, store.build(self.fit.model.tape.steps())
         store.collect(np.concatenate([self.terms, self.pool]))

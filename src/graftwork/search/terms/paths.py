@@ -11,6 +11,7 @@ from graftwork.search.terms.styles import Style
 from graftwork.search.terms.task import Model, Task
 
 STEPS_PER_SIZE = 6
+NODE_CHARGE = 0.3
 EXACT = 1e-22  # a squared error that only rounding explains, as a share of the target's variance
 
 
@@ -33,8 +34,11 @@ class Path:
         return sum(grower.size for grower in self.growers)
 
     def best(self, size: int) -> Model:
+        def charged(model: Model) -> float:  # so that a node that does next to nothing goes
+            return max(model.loss, EXACT) * (1 + NODE_CHARGE * model.size / self.rows.count)
+
         fitting = (model for model in self.models if model.size <= size)
-        return min(fitting, key=lambda m: (max(m.loss, EXACT), m.size), default=self.models[0])
+        return min(fitting, key=charged, default=self.models[0])
 
     def grow(self, size: int) -> None:
         """Take steps until the model outgrows `size`."""
@@ -57,6 +61,15 @@ class Path:
         for which, (grower, total) in enumerate(zip(self.growers, model.sums, strict=True)):
             grower.restore(total)
             self.scores[which] = grower.fit.scores
+
+    def adopt(self, models: list[Model], size: int) -> None:
+        """Go on from another path's model, if it beats this one's even on this one's rows."""
+        losses = [self.task.mean_loss(model.scores(self.rows), self.rows) for model in models]
+        loss, model = min(zip(losses, models, strict=True), key=lambda pair: pair[0])
+        if EXACT < self.best(size).loss > loss and model.size > len(self.growers):
+            self.models.append(model._replace(loss=loss))
+            self.go_back_to(size)
+            self._step(size - self.size)
 
     def _step(self, room: float) -> None:
         which = self._whose_turn(room)

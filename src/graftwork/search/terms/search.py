@@ -11,6 +11,7 @@ import numpy as np
 from graftwork.core.workers import Workers
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.laws import LawSearch
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.paths import EXACT, Path
 from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
@@ -18,6 +19,8 @@ from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
 SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150, 175, 200)
 PATIENCE = 5  # sizes without a better validated error, after which a style ends
 SWINGS = (1.3, 1.7, 1.3, 2.0, 1.3, 1.5)  # how far past `max_size`
+NOISIEST_LAW = 0.3  # unexplained share of the variance
+LAW_RESTARTS = 3
 MAX_EFFORT = 16
 WIDE = 150  # columns, past which a linear formula is bounded
 LOW_NOISE = 0.02  # unexplained share of the variance, below which a pole may be real
@@ -42,6 +45,7 @@ class Search:
         if max_size:
             self.sizes = [size for size in self.sizes if size < max_size] + [max_size]
         self.entries: list[Entry] = []
+        self.n_law_searches = 0
         self.effort, self._may_clip = 1, {"min", "max"} <= set(self.task.space.operators)
         self.started, self.stopped, self.n_styles = now(), False, 0
 
@@ -51,8 +55,9 @@ class Search:
         self._grow(CAUTIOUS, 0.0, 0.4)
         if self._may_clip and has_long_tails(self.folds.fitted[-1]) and not self._is_over():
             self._add_linear(clipped=True)
+        self._seek_law()
         self._grow(BOLD, 0.4, 0.9)
-        if not self.task.n_classes and self._least_error() < LOW_NOISE * self.entries[0].error:
+        if self._unexplained() < LOW_NOISE:
             self._grow(UNPROVEN, 0.9, 1.0)
         while self.deadline < math.inf and not self._is_over():
             self._search_harder()
@@ -63,12 +68,36 @@ class Search:
         leader = min((entry for entry in self.entries if entry.style), key=lambda e: e.error)
         assert leader.style
         self.effort = min(2 * self.effort, MAX_EFFORT)
+        for _ in range(LAW_RESTARTS):
+            self._seek_law()
         self._grow(replace(leader.style, effort=self.effort), 0.0, 0.0)
         latest = self.entries[-1].family
-        if latest != leader.family:
+        if latest not in (leader.family, "law"):
             error = min(entry.error for entry in self.entries if entry.family == latest)
             beaten = leader.family if error < leader.error else latest
             self.entries = [entry for entry in self.entries if entry.family != beaten]
+
+    def _seek_law(self) -> None:
+        """Where the data are clean enough for one, and for as long as one looks likely."""
+        if self._unexplained() > NOISIEST_LAW or self._is_over():
+            return
+        leader = min(self.entries, key=lambda entry: entry.error)
+        laws = LawSearch(self.folds, leader, self.sizes[-1])
+        if not laws.is_possible:
+            return
+        self.n_law_searches += 1
+        rng = np.random.default_rng([self.seed, 0, self.n_law_searches])
+        for depth, entry in enumerate(laws.entries(min(self.effort, 2), rng, self._is_late)):
+            earlier = [other for other in self.entries if other.family == "law"]
+            if entry.error < np.inf and all(entry.description < e.description for e in earlier):
+                self.entries = [other for other in self.entries if other.family != "law"] + [entry]
+            unlikely = entry.error > 1.1 * leader.error and self._unexplained() > LOW_NOISE
+            if self._is_over() or (depth and unlikely):
+                return
+
+    def _unexplained(self) -> float:
+        """The share of a number's variance that the best entry leaves."""
+        return 1.0 if self.task.n_classes else self._least_error() / (self.entries[0].error or 1.0)
 
     def _least_error(self) -> float:
         return min(entry.error for entry in self.entries)
@@ -124,9 +153,11 @@ class Search:
             move: Callable[[Path, int], None], size: int, levels: int, done: float
         ) -> None:
             # The final path may borrow from the folds; they must not, or they would see held rows.
-            if len(paths) > len(self.folds.held):
-                paths[-1].guests = [path.models[-1] for path in paths[:-1]]
+            lenders = paths[:-1] if len(paths) > len(self.folds.held) else []
+            paths[-1].guests = [path.models[-1] for path in lenders]
             list(self.workers.map(lambda path: move(path, size), paths))
+            if lenders and not self._is_late():
+                paths[-1].adopt([path.best(size) for path in lenders], size)
             # A step can improve on any size, so each one is looked at again.
             self.entries[first:] = [
                 self.folds.entry(family, style, limit, [p.best(limit) for p in paths], earlier)

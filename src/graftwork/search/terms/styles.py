@@ -23,4 +23,4 @@ CAUTIOUS = Style(
     1.0, 2.0, candidates=200, rounds=1, tuning=1, handicap=0.0, likeness=0.98, operators=_TAME
 )
 BOLD = Style(0.05, 1.0, candidates=300, rounds=3, tuning=3, handicap=1.0)
-UNPROVEN = replace(BOLD, handicap=2.0, needs_proof=False)
+UNPROVEN = replace(BOLD, needs_proof=False)

@@ -14,15 +14,18 @@ from graftwork.search.terms.search import Search
 
 N_QUANTILES = 201
 SHOWN_ROWS = 2000
+FEWEST_UNITS = 8
 CLEAR_LEAD = 1.0  # standard errors
 
 
-def _front(search: Search, judge: Judge, classes: tuple[Label, ...]) -> dict[int, Formula]:
-    """The best entry at each size, as printed; smallest first."""
+def _front(
+    search: Search, judge: Judge, classes: tuple[Label, ...]
+) -> dict[int, tuple[Formula, bool]]:
+    """The best entry at each size, as printed and with whether it is proven; smallest first."""
     entries, finish = judge.entries, Finisher(search.task, search.folds.final_positions)
     link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
     largest = search.max_size or np.inf
-    by_size: dict[int, tuple[int, Formula]] = {}
+    by_size: dict[int, tuple[int, tuple[Formula, bool]]] = {}
     smallest = entries[0].model.size
     levels, models = set(), set()
     for index in judge.merits.argsort(kind="stable").tolist():
@@ -30,10 +33,11 @@ def _front(search: Search, judge: Judge, classes: tuple[Label, ...]) -> dict[int
         if judge.merits[index] == np.inf:
             break
         level = int(np.searchsorted(search.sizes, entry.model.size))
+        level = -1 if entry.family == "law" else level  # a law competes with no sum for a place
         # Long linear formulas take long to write out, so only one that can win is.
         outclassed = level == len(search.sizes) and bool(by_size)
         # The folds found more at this size than the final path did, so their error is not its.
-        undersized = level < len(search.sizes) and search.sizes[level] < entry.limit
+        undersized = 0 <= level < len(search.sizes) and search.sizes[level] < entry.limit
         if (undersized and entry.error < entry.model.loss) or (
             index and entry.model.size == smallest
         ):
@@ -42,13 +46,13 @@ def _front(search: Search, judge: Judge, classes: tuple[Label, ...]) -> dict[int
             continue
         models.add(id(entry.model))
         try:
-            scores, domain = finish(entry.model)
-        except ArithmeticError:  # a constant does not fit a double in the user's units
+            scores, domain, proven = finish(entry.model, entry.family == "law")
+        except ArithmeticError:
             continue
         formula = Formula(scores, link, classes, domain=domain)
-        if formula.size <= largest and finish.is_finite(scores):
+        if formula.size <= largest:
             levels.add(level)
-            by_size.setdefault(formula.size, (index, formula))
+            by_size.setdefault(formula.size, (index, (formula, proven)))
     return dict(by_size[size] for size in sorted(by_size))
 
 
@@ -64,15 +68,19 @@ def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
 def _verdict(judge: Judge, pick: int, score: float, baselines: dict[str, int]) -> str:
     def lead(name: str) -> float:
         gap = score - judge.plain_score(baselines[name])
-        return gap / (judge.score_spread(pick, baselines[name]) + 1e-6)
+        return gap / (judge.score_spread(pick, baselines[name]) + 0.002)
 
     guess = "the mean" if judge.is_regression else "the commonest class"
-    if lead("mean") <= CLEAR_LEAD:
+    if judge.entries[0].error == 0:
+        return "The target is the same in every row."
+    if judge.n_units < FEWEST_UNITS:
+        return f"Too few rows or groups were validated to tell whether anything beats {guess}."
+    if pick == 0 or lead("mean") <= CLEAR_LEAD:
         return f"Nothing was found: no formula clearly beats always predicting {guess}."
     if "linear" not in baselines:
         return f"The formula beats {guess}. There was no time to fit a linear model."
-    if judge.entries[pick].family == "linear":
-        return f"A linear model beats {guess}, and nothing clearly beats the linear model."
+    if judge.entries[pick].family in ("linear", "clipped", "bounded"):
+        return f"A linear model beats {guess}, and no other formula is clearly better."
     if lead("linear") > CLEAR_LEAD:
         return f"The formula beats both {guess} and a linear model."
     if lead("linear") < -CLEAR_LEAD:
@@ -93,7 +101,7 @@ def _out_of_fold(folds: Folds, entry: Entry, formula: Formula) -> OutOfFold:
 
 
 def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
-    if not entry.style:  # a linear model chooses no columns
+    if not entry.style:  # only a sum of terms is searched for anew on each fold
         return {}
     counts: Counter[str] = Counter()
     for model in entry.fold_models:
@@ -108,7 +116,7 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
     pick = judge.default(list(front))
     allowed = [i for i, entry in enumerate(entries) if entry.limit <= (search.max_size or np.inf)]
 
-    def candidate(index: int, formula: Formula) -> Candidate:
+    def candidate(index: int, formula: Formula, proven: bool) -> Candidate:
         entry = entries[index]
         rivals = [
             i for i in allowed if (index == pick and index) or entries[i].limit <= entry.limit
@@ -120,10 +128,10 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
             judge.corrected_score(index, rivals),
             judge.score_spread(index),
             _residual_quantiles(folds, entry),
-            proven=not formula.domain,
+            proven,
         )
 
-    candidates = tuple(candidate(*item) for item in front.items())
+    candidates = tuple(candidate(index, *written) for index, written in front.items())
     position = list(front).index(pick)
     baselines = {"mean": 0}
     if linear := [i for i, entry in enumerate(entries) if entry.family == "linear"]:
@@ -134,6 +142,6 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
         position,
         {name: judge.plain_score(index) for name, index in baselines.items()},
         _verdict(judge, pick, candidates[position].cv_score, baselines),
-        _out_of_fold(folds, entries[pick], front[pick]),
+        _out_of_fold(folds, entries[pick], front[pick][0]),
         _variable_shares(folds, entries[pick]),
     )
