@@ -87,7 +87,7 @@ class Symbolic(FormulaEstimator):
             task = self._task(samples)
             if self.max_size is not None:
                 checks.whole("max_size", self.max_size, task.n_scores, 100_000)
-            folds = Folds(task, np.arange(n_rows), splits, rng)
+            folds = Folds(task, np.arange(n_rows), splits, seconds, rng)
             seconds -= time.monotonic() - started
             search = Search(folds, seed, self.max_size, seconds, self.callback, workers)
             weights = np.concatenate([sample.weights for sample in samples])

@@ -9,10 +9,11 @@ from graftwork.search.terms.folds import Entry, Folds
 
 SMOOTHING = 0.5  # the share of an entry's error that is taken from its neighbours in size
 TOLERANCE = 1.0  # standard errors of the difference that count as "about as good"...
-MOST_TOLERATED = 0.04  # ...up to this share of the error
+MOST_TOLERATED = 0.04  # ...up to this share of a squared error, or half of it of a log loss
 NEGLIGIBLE = 0.002  # of the variance, or of the log loss of guessing
 PROOF_HANDICAP = 1.0
-WIDE_HANDICAP = 1.0  # standard errors
+LUCK_HANDICAP = 1.0  # standard errors
+SHORT = 25  # below this size, a shorter formula carries no handicap
 RESAMPLES = 400
 MAX_UNITS = 1000
 
@@ -55,12 +56,15 @@ class Judge:
         errors = self.losses.sum(axis=1)
         handicaps = np.array([entry.style.handicap if entry.style else 0.0 for entry in entries])
         handicaps += [PROOF_HANDICAP * (not entry.model.proven) for entry in entries]
-        if len(folds.task.inputs) > len(folds.final_positions) / 2:  # a few columns fit by luck
-            handicaps += [WIDE_HANDICAP * bool(entry.style) for entry in entries]
+        # Where the rows say little about each column, a few columns can fit by luck.
+        if folds.task.n_classes or len(folds.task.inputs) > len(folds.final_positions) / 2:
+            handicaps += [LUCK_HANDICAP * bool(entry.style) for entry in entries]
         if any(entry.family == "bounded" for entry in entries):  # the safe twin of "linear"
             errors[[entry.family == "linear" for entry in entries]] = np.inf
         reference = int(np.where(handicaps == 0, errors, np.inf).argmin())
         self.offsets = handicaps * np.minimum(self._standard_errors(reference), 0.25 * errors)
+        shorter = [e.model.size < entries[reference].model.size <= SHORT for e in entries]
+        self.offsets[np.logical_and(shorter, [entry.model.proven for entry in entries])] = 0.0
         self.offsets[errors == np.inf] = np.inf
         self.merits = errors + self.offsets
 
@@ -85,7 +89,7 @@ class Judge:
 
     def _tolerances(self, best: int) -> np.ndarray:
         noise, error = TOLERANCE * self._standard_errors(best), self.merits[best]
-        tolerances = np.minimum(noise, MOST_TOLERATED * error)
+        tolerances = np.minimum(noise, MOST_TOLERATED * error / (1 if self.is_regression else 2))
         tolerances[[entry.family == "law" for entry in self.entries]] *= 2
         tolerances[0] = noise[0]  # any formula must clearly beat the mean
         # Where little is unexplained, a large share of it is still not worth a longer formula.

@@ -38,7 +38,7 @@ class Finisher:
     def __init__(self, task: Task, positions: np.ndarray) -> None:
         self.task = task
         positions = positions[:: -(-len(positions) // SAMPLE_ROWS)]
-        self.scaled, self.rows = task.rows(positions), Rows(task.X[np.ix_(positions, task.used)])
+        self.scaled, self.rows = task.rows(positions), Rows(task.unscaled(positions))
         self.scales = dict(zip(task.inputs, task.scales.tolist(), strict=True))
 
     def __call__(self, model: Model, is_law: bool) -> Finished:

@@ -12,7 +12,10 @@ from graftwork.search.terms.task import Model, Task
 N_FOLDS = 5
 ENOUGH_VALIDATED = 2000  # rows, after which further folds are skipped
 REPEAT_BELOW = 300  # rows; smaller tables are dealt into folds twice
-MAX_ROWS = 20_000  # that one path fits, or one fold validates
+# One path fits, and one fold validates, a sample of at most this many rows. It is smaller where
+# the table is very wide, or time is short.
+MAX_ROWS, MIN_ROWS = 20_000, 1000
+MAX_CELLS, CELLS_PER_SECOND = 1e7, 1e6
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -58,12 +61,20 @@ class Entry(NamedTuple):
 
 class Folds:
     def __init__(
-        self, task: Task, training: np.ndarray, splits: Sequence[Split], rng: np.random.Generator
+        self,
+        task: Task,
+        training: np.ndarray,
+        splits: Sequence[Split],
+        seconds: float,
+        rng: np.random.Generator,
     ) -> None:
+        cells = min(MAX_CELLS, seconds * CELLS_PER_SECOND)
+        most = int(np.clip(cells / len(task.inputs), MIN_ROWS, MAX_ROWS))
+
         def capped(positions: np.ndarray) -> np.ndarray:
-            if len(positions) <= MAX_ROWS:
+            if len(positions) <= most:
                 return positions
-            return np.sort(rng.choice(positions, MAX_ROWS, replace=False))
+            return np.sort(rng.choice(positions, most, replace=False))
 
         self.task = task
         held = [capped(positions) for _, positions in splits]

@@ -57,8 +57,10 @@ class Grower:
 
     def cheapest_loss(self) -> float:
         """The least that dropping a term would lose for each node."""
+        if not len(self.terms):
+            return np.inf
         losses = -Appraiser(self.fitter, self.fit, None).removal_gains()
-        return float((losses / (self.sizes + TERM_OVERHEAD)).min(initial=np.inf))
+        return float((losses / (self.sizes + TERM_OVERHEAD)).min())
 
     def reweigh(self, objective: Objective) -> None:
         self.fitter.objective, (model, outputs, amplitudes, scores, *_) = objective, self.fit

@@ -42,14 +42,14 @@ class Path:
 
     def grow(self, size: int) -> None:
         """Take steps until the model outgrows `size`."""
-        for _ in range(STEPS_PER_SIZE * self.style.effort * len(self.growers)):
+        for _ in range(STEPS_PER_SIZE * self.style.effort * self.task.breadth):
             if self.size > size or self.models[-1].loss < EXACT or self.is_over():
                 return
             self._step(np.inf)
 
     def shrink(self, size: int) -> None:
         """Cut the model down to `size`: what a larger one found often suits a smaller one."""
-        for _ in range(2 * STEPS_PER_SIZE * len(self.growers)):
+        for _ in range(2 * STEPS_PER_SIZE * self.task.breadth):
             if self.size <= size or self.is_over():
                 break
             self._step(size - self.size)
@@ -76,10 +76,11 @@ class Path:
         grower, guests = self.growers[which], [model.sums[which].tape for model in self.guests]
         grower.step(self._objective(which), room, guests, self.is_over)
         self.scores[which] = grower.fit.scores
-        if len(self.growers) > 1:  # the classes compete, so the other scores must follow
-            for other, rival in enumerate(self.growers):
-                rival.reweigh(self._objective(other))
-                self.scores[other] = rival.fit.scores
+        if len(self.growers) > 1:  # the classes compete, so a few of the scores follow in turn
+            for turn in range(len(self.models) * 3, len(self.models) * 3 + 3):
+                other = turn % len(self.growers)
+                self.growers[other].reweigh(self._objective(other))
+                self.scores[other] = self.growers[other].fit.scores
         self._record()
 
     def _whose_turn(self, room: float) -> int:

@@ -41,7 +41,7 @@ class Search:
         self.folds, self.task, self.seed, self.workers = folds, folds.task, seed, workers
         self.max_size, self.deadline, self.callback = max_size, now() + seconds, callback
         n_scores = self.task.n_scores
-        self.sizes = [n_scores + (size - 1) * min(n_scores, 5) for size in SIZES]
+        self.sizes = [n_scores + (size - 1) * self.task.breadth for size in SIZES]
         if max_size:
             self.sizes = [size for size in self.sizes if size < max_size] + [max_size]
         self.entries: list[Entry] = []
@@ -53,7 +53,7 @@ class Search:
         self._add_constant()
         self._add_linear(clipped=False)
         self._grow(CAUTIOUS, 0.0, 0.4)
-        if self._may_clip and has_long_tails(self.folds.fitted[-1]) and not self._is_over():
+        if self._may_clip and not self._is_over() and has_long_tails(self.folds.fitted[-1]):
             self._add_linear(clipped=True)
         self._seek_law()
         self._grow(BOLD, 0.4, 0.9)

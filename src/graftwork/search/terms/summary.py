@@ -7,7 +7,7 @@ import numpy as np
 from graftwork.core.store import VARIABLE
 from graftwork.formula.formula import Formula, Label, Link
 from graftwork.formula.results import Candidate, OutOfFold, SymbolicResult
-from graftwork.search.terms.choice import Judge
+from graftwork.search.terms.choice import SHORT, Judge
 from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.search import Search
@@ -18,6 +18,22 @@ FEWEST_UNITS = 8
 CLEAR_LEAD = 1.0  # standard errors
 
 
+def _place(search: Search, entry: Entry) -> int:
+    """The front has a place for each short size, one for each step of the longer, and a law's."""
+    size = entry.model.size
+    if entry.family == "law":
+        return 0
+    return size if size <= SHORT else next((step for step in search.sizes if step >= size), size)
+
+
+def _misleads(search: Search, entry: Entry) -> bool:
+    """Whether the folds found more at this size than the final path, whose error is then not it."""
+    if not entry.style:
+        return False
+    undersized = any(entry.model.size <= size < entry.limit for size in search.sizes)
+    return entry.model.size == search.sizes[0] or (undersized and entry.error < entry.model.loss)
+
+
 def _front(
     search: Search, judge: Judge, classes: tuple[Label, ...]
 ) -> dict[int, tuple[Formula, bool]]:
@@ -26,23 +42,15 @@ def _front(
     link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
     largest = search.max_size or np.inf
     by_size: dict[int, tuple[int, tuple[Formula, bool]]] = {}
-    smallest = entries[0].model.size
-    levels, models = set(), set()
+    places, models = set(), set()
     for index in judge.merits.argsort(kind="stable").tolist():
         entry = entries[index]
-        if judge.merits[index] == np.inf:
-            break
-        level = int(np.searchsorted(search.sizes, entry.model.size))
-        level = -1 if entry.family == "law" else level  # a law competes with no sum for a place
+        place = _place(search, entry)
         # Long linear formulas take long to write out, so only one that can win is.
-        outclassed = level == len(search.sizes) and bool(by_size)
-        # The folds found more at this size than the final path did, so their error is not its.
-        undersized = 0 <= level < len(search.sizes) and search.sizes[level] < entry.limit
-        if (undersized and entry.error < entry.model.loss) or (
-            index and entry.model.size == smallest
-        ):
+        outclassed = entry.model.size > search.sizes[-1] and bool(by_size)
+        if place in places or id(entry.model) in models or (outclassed and entry.family != "law"):
             continue
-        if level in levels or id(entry.model) in models or outclassed or entry.limit > largest:
+        if judge.merits[index] == np.inf or entry.limit > largest or _misleads(search, entry):
             continue
         models.add(id(entry.model))
         try:
@@ -51,7 +59,7 @@ def _front(
             continue
         formula = Formula(scores, link, classes, domain=domain)
         if formula.size <= largest:
-            levels.add(level)
+            places.add(place)
             by_size.setdefault(formula.size, (index, (formula, proven)))
     return dict(by_size[size] for size in sorted(by_size))
 
@@ -65,7 +73,9 @@ def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
     return tuple(np.quantile(misses, levels, weights=folds.weights, method="inverted_cdf").tolist())
 
 
-def _verdict(judge: Judge, pick: int, score: float, baselines: dict[str, int]) -> str:
+def _verdict(
+    judge: Judge, pick: int, score: float, baselines: dict[str, int], searched: bool
+) -> str:
     def lead(name: str) -> float:
         gap = score - judge.plain_score(baselines[name])
         return gap / (judge.score_spread(pick, baselines[name]) + 0.002)
@@ -73,6 +83,8 @@ def _verdict(judge: Judge, pick: int, score: float, baselines: dict[str, int]) -
     guess = "the mean" if judge.is_regression else "the commonest class"
     if judge.entries[0].error == 0:
         return "The target is the same in every row."
+    if pick == 0 and not searched:
+        return f"The search was stopped before it got beyond {guess}."
     if judge.n_units < FEWEST_UNITS:
         return f"Too few rows or groups were validated to tell whether anything beats {guess}."
     if pick == 0 or lead("mean") <= CLEAR_LEAD:
@@ -136,12 +148,13 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
     baselines = {"mean": 0}
     if linear := [i for i, entry in enumerate(entries) if entry.family == "linear"]:
         baselines["linear"] = min(linear, key=lambda index: entries[index].error)
+    searched = any(entry.style and entry.limit >= min(SHORT, search.sizes[-1]) for entry in entries)
     return SymbolicResult(
         candidates,
         position,
         position,
         {name: judge.plain_score(index) for name, index in baselines.items()},
-        _verdict(judge, pick, candidates[position].cv_score, baselines),
+        _verdict(judge, pick, candidates[position].cv_score, baselines, searched),
         _out_of_fold(folds, entries[pick], front[pick][0]),
         _variable_shares(folds, entries[pick]),
     )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from graftwork.core.rows import Rows
 from graftwork.core.tape import Tape
@@ -43,6 +42,11 @@ def _root_mean_square(values: np.ndarray) -> float:
     return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
 
 
+def _log_sum_exp(scores: np.ndarray) -> np.ndarray:
+    highest = scores.max(axis=0)
+    return highest + np.log(np.exp(scores - highest).sum(axis=0))
+
+
 class Task:
     """Columns are scaled but not centred, which keeps products, ratios and logarithms exact.
 
@@ -62,7 +66,8 @@ class Task:
         low, high = X[training].min(axis=0), X[training].max(axis=0)
         self.used = np.flatnonzero(low < high) if (low < high).any() else np.arange(1)
         self.inputs = [inputs[index] for index in self.used.tolist()]
-        self.X, self.y, self.weights, self.n_classes = X, y, weights, n_classes
+        self.X = X = np.asfortranarray(X)
+        self.y, self.weights, self.n_classes = y, weights, n_classes
         self.scales = np.array([_root_mean_square(X[training, index]) for index in self.used])
         self.y_level, self.y_scale = 0.0, 1.0
         if not n_classes:
@@ -79,10 +84,21 @@ class Task:
     def n_scores(self) -> int:
         return self.n_classes if self.n_classes > 2 else 1
 
+    @property
+    def breadth(self) -> int:
+        """How many times the size and the steps of one score the formula may take."""
+        return min(self.n_scores, 5)
+
+    def unscaled(self, positions: np.ndarray) -> np.ndarray:
+        """The used columns on these rows. X lies column by column, so that is how it is read."""
+        block = self.X.T.take(positions, axis=1)
+        return (block if len(self.used) == len(block) else block[self.used]).T
+
     def rows(self, positions: np.ndarray) -> Rows:
-        X = self.X[np.ix_(positions, self.used)] / self.scales
         y, weights = (self.y[positions] - self.y_level) / self.y_scale, self.weights[positions]
-        return Rows(X, y, weights / weights.sum())
+        rows = Rows(self.unscaled(positions), y, weights / weights.sum())
+        rows.columns /= self.scales[:, None]
+        return rows
 
     def constant_model(self, rows: Rows) -> Model:
         if self.n_classes:
@@ -105,7 +121,7 @@ class Task:
             return Squared(rows.target, rows.weights)
         if self.n_classes == 2:
             return Deviance(rows.target, rows.weights)
-        rivals = np.logaddexp.reduce(np.delete(scores, which, axis=0))
+        rivals = _log_sum_exp(np.delete(scores, which, axis=0))
         return Deviance(1.0 * (rows.target == which), rows.weights, rivals)
 
     def row_losses(self, scores: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -115,7 +131,7 @@ class Task:
         if self.n_classes == 2:
             return np.fmin(np.logaddexp(0, scores[0] * (1 - 2 * target)), np.inf)
         own = np.take_along_axis(scores, target[None].astype(int), axis=0)[0]
-        return np.fmin(logsumexp(scores, axis=0) - own, np.inf)
+        return np.fmin(_log_sum_exp(scores) - own, np.inf)
 
     def mean_loss(self, scores: np.ndarray, rows: Rows) -> float:
         own = slice(rows.count)
