@@ -16,6 +16,14 @@ def aligned(count: int, width: int) -> np.ndarray:
     return memory[skip : skip + count * width].reshape(count, width)
 
 
+def by_columns(X: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Fill `out` with the transpose of X, in blocks that stay in cache."""
+    block = len(X) if X.flags.f_contiguous else max(64, 2**15 // max(1, X.shape[1]))
+    for start in range(0, len(X), block):
+        out[:, start : start + block] = X[start : start + block].T
+    return out
+
+
 class Rows:
     """Columns, target and weights, padded to whole vectors with weightless copies of a row."""
 
@@ -25,9 +33,7 @@ class Rows:
         self.count, self.width = len(X), padded(len(X))
         table = aligned(X.shape[1] + 2, self.width)
         self.columns, self.target, self.weights = table[:-2], table[-2], table[-1]
-        for start in range(0, self.count, 1024):  # transposing in blocks stays in cache
-            stop = min(start + 1024, self.count)
-            self.columns[:, start:stop] = X[start:stop].T
+        by_columns(X, self.columns[:, : self.count])
         self.target[: self.count] = 0.0 if y is None else y
         self.weights[: self.count] = 1.0 if weights is None else weights
         table[:, self.count :] = table[:, self.count - 1 : self.count]

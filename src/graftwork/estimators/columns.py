@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
+from graftwork.core.rows import by_columns
 from graftwork.formula.evaluation import Cells, gaps, input_values, label_text
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.layout import ColumnSummary
@@ -122,6 +123,8 @@ def as_cells(
     X = _as_table(X, names, estimator)
     if known is None:
         names = names or [f"x{index}" for index in range(X.shape[1])]
+        if isinstance(X, np.ndarray) and not X.flags.f_contiguous:  # a fit reads whole columns
+            X = by_columns(X, np.empty(X.shape[::-1], X.dtype)).T
     elif names is None or not hasattr(estimator, "feature_names_in_"):
         names = _names_by_position(X, names, known, estimator)
     position = {name: index for index, name in enumerate(names)}

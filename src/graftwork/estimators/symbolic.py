@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from msgspec import structs
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import column_or_1d
@@ -110,11 +109,7 @@ class Symbolic(FormulaEstimator):
     ) -> None:
         judge = Judge(search.folds, search.entries, groups, weights, rng)
         classes = tuple(self.classes_.tolist()) if search.task.n_classes else ()
-        result = summarise(search, judge, classes)
-        if result.formula.variables and not result.variable_shares:  # linear, in every fold too
-            shares = {leaf.name: 1.0 for leaf in search.task.inputs}
-            result = structs.replace(result, variable_shares=shares)
-        self.result_ = result
+        self.result_ = summarise(search, judge, classes)
 
     def select(self, size: int | None = None) -> Self:
         """Switch to the largest formula of at most `size`, or back to the search's own pick."""

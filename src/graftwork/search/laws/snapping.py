@@ -45,11 +45,15 @@ def _options(law: Law) -> list[dict[float, float]]:
     ] * len(powers)
 
 
-def description_length(law: Law, n_rows: int) -> float:
-    """What it takes to write the law and its errors down. The shortest is the most believable."""
+def written_length(law: Law) -> float:
     numbers = zip(law.numbers.tolist(), law.free, _options(law), strict=True)
     written = sum(FREE_COST if free else costs.get(value, 0.0) for value, free, costs in numbers)
-    return n_rows * math.log(law.error) + written + NODE_COST * len(law.skeleton.steps)
+    return written + NODE_COST * len(law.skeleton.steps)
+
+
+def description_length(law: Law, n_rows: int) -> float:
+    """What it takes to write the law and its errors down. The shortest is the most believable."""
+    return n_rows * math.log(law.error) + written_length(law)
 
 
 def snapped(law: Law, sample: Sample) -> Law:

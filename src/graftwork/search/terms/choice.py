@@ -8,11 +8,11 @@ import numpy as np
 from graftwork.search.terms.folds import Entry, Folds
 
 SMOOTHING = 0.5  # the share of an entry's error that is taken from its neighbours in size
-TOLERANCE = 1.0  # standard errors of the difference that count as "about as good"...
-MOST_TOLERATED = 0.04  # ...up to this share of a squared error, or half of it of a log loss
+TOLERANCE = 0.5  # standard errors of the difference that count as "about as good"...
+MOST_TOLERATED = 0.03  # ...up to this share of a squared error, or half of it of a log loss
 NEGLIGIBLE = 0.002  # of the variance, or of the log loss of guessing
-PROOF_HANDICAP = 1.0
-LUCK_HANDICAP = 1.0  # standard errors
+# Standard errors by which an entry must beat the safer ones, beside its style's own handicap.
+PROOF_HANDICAP, WIDE_HANDICAP, CLASS_HANDICAP = 1.0, 2.0, 1.0
 SHORT = 25  # below this size, a shorter formula carries no handicap
 RESAMPLES = 400
 MAX_UNITS = 1000
@@ -57,8 +57,9 @@ class Judge:
         handicaps = np.array([entry.style.handicap if entry.style else 0.0 for entry in entries])
         handicaps += [PROOF_HANDICAP * (not entry.model.proven) for entry in entries]
         # Where the rows say little about each column, a few columns can fit by luck.
-        if folds.task.n_classes or len(folds.task.inputs) > len(folds.final_positions) / 2:
-            handicaps += [LUCK_HANDICAP * bool(entry.style) for entry in entries]
+        is_wide = len(folds.task.inputs) > len(folds.final_positions) / 2
+        luck = WIDE_HANDICAP if is_wide else 0.0 if self.is_regression else CLASS_HANDICAP
+        handicaps += [luck * bool(entry.style) for entry in entries]
         if any(entry.family == "bounded" for entry in entries):  # the safe twin of "linear"
             errors[[entry.family == "linear" for entry in entries]] = np.inf
         reference = int(np.where(handicaps == 0, errors, np.inf).argmin())
@@ -88,9 +89,10 @@ class Judge:
         return np.linalg.norm(gaps - gaps.sum(axis=1, keepdims=True) * self.weights, axis=1)
 
     def _tolerances(self, best: int) -> np.ndarray:
-        noise, error = TOLERANCE * self._standard_errors(best), self.merits[best]
-        tolerances = np.minimum(noise, MOST_TOLERATED * error / (1 if self.is_regression else 2))
-        tolerances[[entry.family == "law" for entry in self.entries]] *= 2
+        noise, error = self._standard_errors(best), self.merits[best]
+        most = MOST_TOLERATED * error / (1 if self.is_regression else 2)
+        is_law = [entry.family == "law" for entry in self.entries]
+        tolerances = np.where(is_law, 2 * noise, TOLERANCE * noise).clip(max=most)
         tolerances[0] = noise[0]  # any formula must clearly beat the mean
         # Where little is unexplained, a large share of it is still not worth a longer formula.
         slight = min(NEGLIGIBLE * self.merits[0], 0.5 * error)

@@ -34,7 +34,8 @@ def default_splits(
         groups = np.arange(n_rows)
     _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
     n_folds = min(count or N_FOLDS, len(firsts))
-    for _ in range(2 if n_rows < REPEAT_BELOW and not count else 1):
+    many_classes = are_classes and y.max() > 2  # each costs a search of its own
+    for _ in range(2 if n_rows < REPEAT_BELOW and not count and not many_classes else 1):
         # Dealt out stratum by stratum, so that each fold gets its share of each.
         order = np.lexsort((rng.random(len(firsts)), strata[firsts]))
         fold_of = (order.argsort() % n_folds)[members]
@@ -50,13 +51,12 @@ class Entry(NamedTuple):
 
     family: str
     style: Style | None  # None for the mean, linear models and laws
-    limit: int  # of size
+    limit: int  # of size; a law has none, and is checked once it is printed
     model: Model
     fold_models: list[Model]
     scores: np.ndarray  # the validated rows of each fold, side by side
     losses: np.ndarray
     error: float
-    description: float = 0.0  # a law's description length, by which laws are compared
 
 
 class Folds:

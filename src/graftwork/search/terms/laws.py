@@ -1,6 +1,7 @@
 """Laws as entries of the search, validated beside the sums of terms."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -10,60 +11,68 @@ from graftwork.core.store import CONSTANT, VARIABLE, Step
 from graftwork.formula.expression import Column
 from graftwork.search.laws.beam import best_laws
 from graftwork.search.laws.law import MUL, POW, Law, Sample, tape_of
-from graftwork.search.laws.snapping import description_length
+from graftwork.search.laws.snapping import description_length, written_length
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.paths import EXACT
 from graftwork.search.terms.task import Model
 
 MAX_COLUMNS = 12
 MAX_ROWS = 2000
 MIN_ROWS = 20
+COVERED = 0.8  # of the variables in the best formula so far, that a law must be able to use
 
 
 class LawSearch:
-    def __init__(self, folds: Folds, leader: Entry, max_size: int) -> None:
+    """Finds one law on all rows, again and again if asked, and validates any that improves."""
+
+    def __init__(self, folds: Folds, leader: Entry, is_over: Callable[[], bool]) -> None:
         """A law is made of positive columns; if there are many, of those that `leader` uses."""
-        self.folds, self.task = folds, (task := folds.task)
-        self.max_size = max_size
-        low = task.space.safe_box[:, 0]
-        usable = np.flatnonzero((low > 0) & [isinstance(leaf, Column) for leaf in task.inputs])
-        if len(usable) > MAX_COLUMNS:
-            tapes = [model.sums[0].tape for model in (leader.model, *leader.fold_models)]
-            used = np.concatenate([tape.values[tape.ops == VARIABLE] for tape in tapes]).astype(int)
-            counts = np.bincount(used, minlength=len(low))[usable]
-            usable = np.sort(usable[(-counts).argsort(kind="stable")[:MAX_COLUMNS]])
-        self.columns = usable
+        self.folds, self.task, self.is_over = folds, (task := folds.task), is_over
+        positive = task.space.safe_box[:, 0] > 0
+        usable = np.flatnonzero(positive & [isinstance(leaf, Column) for leaf in task.inputs])
+        tapes = [model.sums[0].tape for model in (leader.model, *leader.fold_models)]
+        used = np.concatenate([tape.values[tape.ops == VARIABLE] for tape in tapes]).astype(int)
+        counts = np.bincount(used, minlength=len(positive))
+        self.columns = np.sort(usable[(-counts[usable]).argsort(kind="stable")[:MAX_COLUMNS]])
         self.is_possible = (
-            bool(len(usable))
+            counts[self.columns].sum() > COVERED * len(used)
             and folds.fitted[-1].count >= MIN_ROWS
             and {"mul", "div", "pow"} <= set(task.space.operators)
         )
+        self.shortest = np.inf  # of the description lengths so far
 
-    def entries(
-        self, effort: int, rng: np.random.Generator, is_over: Callable[[], bool]
-    ) -> Iterator[Entry]:
+    def improved(self, seed: list[int], effort: int, rival: float, is_clean: bool) -> Entry | None:
+        """A better law than any before, if it might match the validated error of its `rival`."""
         samples = [self._sample(rows) for rows in self.folds.fitted]
-        for law in best_laws(samples[-1], self.task.space.operators, effort, rng, is_over):
-            yield self._entry(law, samples)
+        found, n_rows = None, len(samples[-1].y)
+        for depth, law in enumerate(self._laws(samples[-1], [*seed, 0], effort)):
+            loss = self._model(law, self.folds.fitted[-1]).loss
+            if (length := description_length(law, n_rows)) < self.shortest:
+                self.shortest, found = length, (law, depth, loss)
+            if loss < EXACT or (depth and loss > 1.1 * rival and not is_clean):
+                break
+        if not found:
+            return None
+        law, depth, loss = found
+        laws = [law] * len(samples)  # an exact fit cannot be luck
+        if loss >= EXACT:
+            if not loss * np.exp(0.75 * written_length(law) / n_rows) < 1.05 * rival:
+                return None
+            # Its form was chosen on all rows, so each fold must find a law of its own.
+            for fold, sample in enumerate(samples[:-1]):
+                *_, laws[fold] = islice(self._laws(sample, [*seed, 1 + fold], effort), depth + 1)
+        models = list(map(self._model, laws, self.folds.fitted))
+        return self.folds.entry("law", None, 0, models)
+
+    def _laws(self, sample: Sample, seed: list[int], effort: int) -> Iterator[Law]:
+        rng = np.random.default_rng(seed)
+        return best_laws(sample, self.task.space.operators, effort, rng, self.is_over)
 
     def _sample(self, rows: Rows) -> Sample:
         task, some = self.task, slice(0, rows.count, -(-rows.count // MAX_ROWS))
         X = rows.columns[self.columns, some].T * task.scales[self.columns]
         return Sample.of(X, rows.target[some] * task.y_scale + task.y_level, rows.weights[some])
-
-    def _entry(self, law: Law, samples: list[Sample]) -> Entry:
-        """The form was chosen on all rows and only its constants are refitted on each fold, so
-        the losses are raised by what a choice of that many numbers is expected to gain."""
-        pairs = zip(samples, self.folds.fitted, strict=True)
-        models = [self._model(law.fitted(sample, 5), rows) for sample, rows in pairs]
-        entry = self.folds.entry("law", None, min(models[-1].size, self.max_size), models)
-        chosen = np.count_nonzero(law.numbers[~law.free]) + len(law.signs)
-        optimism = 1 + chosen / len(samples[-1].y)
-        return entry._replace(
-            losses=entry.losses * optimism,
-            error=entry.error * optimism,
-            description=description_length(law, len(samples[-1].y)),
-        )
 
     def _model(self, law: Law, rows: Rows) -> Model:
         task, steps = self.task, list[Step]()

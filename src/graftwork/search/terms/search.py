@@ -45,7 +45,8 @@ class Search:
         if max_size:
             self.sizes = [size for size in self.sizes if size < max_size] + [max_size]
         self.entries: list[Entry] = []
-        self.n_law_searches = 0
+        self.laws: LawSearch | None = None
+        self.n_law_searches, self.has_term = 0, False
         self.effort, self._may_clip = 1, {"min", "max"} <= set(self.task.space.operators)
         self.started, self.stopped, self.n_styles = now(), False, 0
 
@@ -82,18 +83,12 @@ class Search:
         if self._unexplained() > NOISIEST_LAW or self._is_over():
             return
         leader = min(self.entries, key=lambda entry: entry.error)
-        laws = LawSearch(self.folds, leader, self.sizes[-1])
-        if not laws.is_possible:
-            return
-        self.n_law_searches += 1
-        rng = np.random.default_rng([self.seed, 0, self.n_law_searches])
-        for depth, entry in enumerate(laws.entries(min(self.effort, 2), rng, self._is_late)):
-            earlier = [other for other in self.entries if other.family == "law"]
-            if entry.error < np.inf and all(entry.description < e.description for e in earlier):
+        self.laws = self.laws or LawSearch(self.folds, leader, self._is_late)
+        if self.laws.is_possible:
+            self.n_law_searches += 1
+            seed, is_clean = [self.seed, 0, self.n_law_searches], self._unexplained() < LOW_NOISE
+            if entry := self.laws.improved(seed, min(self.effort, 2), leader.error, is_clean):
                 self.entries = [other for other in self.entries if other.family != "law"] + [entry]
-            unlikely = entry.error > 1.1 * leader.error and self._unexplained() > LOW_NOISE
-            if self._is_over() or (depth and unlikely):
-                return
 
     def _unexplained(self) -> float:
         """The share of a number's variance that the best entry leaves."""
@@ -103,7 +98,8 @@ class Search:
         return min(entry.error for entry in self.entries)
 
     def _is_late(self) -> bool:
-        return self.stopped or now() > self.deadline
+        # However short the time, the first term is worth waiting for.
+        return self.stopped or (now() > self.deadline and self.has_term)
 
     def _is_over(self) -> bool:
         return self._is_late() or self._least_error() < EXACT
@@ -165,8 +161,9 @@ class Search:
             ]
             self._report(done_before + (done_after - done_before) * done)
 
-        for levels, size in enumerate(self.sizes, 1):
+        for levels, size in list(enumerate(self.sizes, 1))[min(1, len(self.sizes) - 1) :]:
             move_all(Path.grow, size, levels, 0.7 * levels / len(self.sizes))
+            self.has_term = True
             best = int(np.argmin([entry.error for entry in self.entries[first:]]))
             if (
                 self._is_late()

@@ -113,8 +113,6 @@ def _out_of_fold(folds: Folds, entry: Entry, formula: Formula) -> OutOfFold:
 
 
 def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
-    if not entry.style:  # only a sum of terms is searched for anew on each fold
-        return {}
     counts: Counter[str] = Counter()
     for model in entry.fold_models:
         leaves = np.concatenate([s.tape.values[s.tape.ops == VARIABLE] for s in model.sums])
@@ -127,12 +125,11 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
     front = _front(search, judge, classes)
     pick = judge.default(list(front))
     allowed = [i for i, entry in enumerate(entries) if entry.limit <= (search.max_size or np.inf)]
+    reach = [max(entry.limit, entry.model.size) for entry in entries]
 
     def candidate(index: int, formula: Formula, proven: bool) -> Candidate:
         entry = entries[index]
-        rivals = [
-            i for i in allowed if (index == pick and index) or entries[i].limit <= entry.limit
-        ]
+        rivals = [i for i in allowed if (index == pick and index) or reach[i] <= reach[index]]
         return Candidate(
             formula,
             task.reported(entry.model.loss),
