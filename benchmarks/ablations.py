@@ -25,8 +25,7 @@ def skipping(skipped):
     grow = search.Search._grow
 
     def unless_skipped(self, style, *progress):
-        if style is not skipped:
-            grow(self, style, *progress)
+        return None if style is skipped else grow(self, style, *progress)
 
     return [(search.Search, "_grow", unless_skipped)]
 

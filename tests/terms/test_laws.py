@@ -6,6 +6,7 @@ from graftwork import SymbolicRegressor
 from graftwork.core.operators import SEARCHABLE
 from graftwork.search.laws.beam import best_laws
 from graftwork.search.laws.law import Sample
+from graftwork.search.terms import laws
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 4, (300, 4)), columns=list("abcd"))
@@ -43,3 +44,23 @@ def test_a_laws_slopes_match_differences():
     for step, slope in zip(1e-6 * np.eye(len(jacobian)), jacobian, strict=True):
         up, down = (law.moved(side * step, sample).evaluate(sample)[0] for side in (1, -1))
         np.testing.assert_allclose((up - down) * sample.roots / 2e-6, slope, atol=1e-8)
+
+
+def test_a_law_that_is_too_long_does_not_end_the_search():
+    y = FRAME.eval("a*b*exp(-c/d)/(1 + a)")
+    model = SymbolicRegressor(cv=2, max_size=11, random_state=0).fit(FRAME, y)
+    assert model.formula_.size <= 11
+    assert model.score(FRAME, y) == pytest.approx(model.cv_score_, abs=0.05)
+
+
+def test_a_noisy_law_is_searched_for_anew_on_each_fold(monkeypatch):
+    searched = []
+
+    def spy(sample, *rest):
+        searched.append(len(sample.y))
+        return best_laws(sample, *rest)
+
+    monkeypatch.setattr(laws, "best_laws", spy)
+    y = FRAME.eval("a**1.7*b") + np.random.default_rng(1).normal(0, 0.1, 300)
+    SymbolicRegressor(cv=3, max_size=11, random_state=0).fit(FRAME, y)
+    assert searched == [300, 200, 200, 200]

@@ -37,7 +37,7 @@ Y_NEW = curve(X_NEW) + 0.5 * NOISE_NEW
 
 @pytest.fixture(scope="module")
 def fitted():
-    return SymbolicRegressor(random_state=0).fit(X, Y)
+    return quick(cv=4).fit(X, Y)
 
 
 class Brief:
@@ -94,7 +94,7 @@ def test_every_formula_is_finite_far_outside_the_training_range(fitted):
 
 
 def test_threads_do_not_change_the_result(fitted):
-    threaded = SymbolicRegressor(random_state=0, n_jobs=2).fit(X, Y)
+    threaded = quick(cv=4, n_jobs=2).fit(X, Y)
     assert threaded.front_.equals(fitted.front_)
 
 
@@ -108,7 +108,7 @@ def test_units_do_not_matter_to_a_law(x_scale, y_scale):
 
 def test_units_do_not_matter_to_a_noisy_fit(fitted):
     scales = np.array([1e-7, 3.0, 1e9])
-    rescaled = SymbolicRegressor(random_state=0).fit(X * scales, Y * 1e5)
+    rescaled = quick(cv=4).fit(X * scales, Y * 1e5)
     assert shape(rescaled).replace("#*", "") == shape(fitted).replace("#*", "")
     assert rescaled.cv_score_ == pytest.approx(fitted.cv_score_, abs=1e-3)
 
@@ -240,14 +240,14 @@ def test_class_weights_shift_the_decision(class_weight):
 
 def test_max_time_ends_the_search_and_more_time_means_more_of_it(monkeypatch):
     steps = {}
-    for seconds in (1e-3, 300, 5000):
+    for seconds in (1e-3, 300, 3000):
         clock = iter(range(10**9))  # a second passes whenever the search looks
         monkeypatch.setattr(search, "now", lambda clock=clock: next(clock))
         model = quick(max_time=seconds).fit(X, Y)
         steps[seconds] = next(clock), model.score(X_NEW, Y_NEW)
         assert seconds / 2 <= steps[seconds][0] <= 1.3 * seconds + 60
     assert steps[1e-3][1] > -0.1
-    assert steps[5000][1] > 0.97
+    assert steps[3000][1] > 0.97
 
 
 def test_an_interrupted_fit_keeps_its_best():

@@ -20,7 +20,6 @@ from graftwork.estimators import checks, columns
 from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor, Sample
 from graftwork.formula.results import Candidate, SymbolicResult
 from graftwork.search.progress import Callback
-from graftwork.search.terms.choice import Judge
 from graftwork.search.terms.folds import Folds, Split, default_splits
 from graftwork.search.terms.search import Search
 from graftwork.search.terms.summary import summarise
@@ -91,25 +90,15 @@ class Symbolic(FormulaEstimator):
             search = Search(folds, seed, self.max_size, seconds, self.callback, workers)
             weights = np.concatenate([sample.weights for sample in samples])
             units = None if groups is None else groups[kept]
+            classes = tuple(self.classes_.tolist()) if task.n_classes else ()
             try:
                 search.run()
-                self._keep(search, units, weights, rng)
+                self.result_ = summarise(search, classes, units, weights, rng)
             finally:  # an interrupt, even during the last step, leaves the best so far
                 search.stopped = True
-                if search.entries and not self.__sklearn_is_fitted__():
-                    self._keep(search, units, weights, rng)
+                if search.families and not self.__sklearn_is_fitted__():
+                    self.result_ = summarise(search, classes, units, weights, rng)
         return self
-
-    def _keep(
-        self,
-        search: Search,
-        groups: np.ndarray | None,
-        weights: np.ndarray,
-        rng: np.random.Generator,
-    ) -> None:
-        judge = Judge(search.folds, search.entries, groups, weights, rng)
-        classes = tuple(self.classes_.tolist()) if search.task.n_classes else ()
-        self.result_ = summarise(search, judge, classes)
 
     def select(self, size: int | None = None) -> Self:
         """Switch to the largest formula of at most `size`, or back to the search's own pick."""

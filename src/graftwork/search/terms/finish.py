@@ -41,8 +41,14 @@ class Finisher:
         self.scaled, self.rows = task.rows(positions), Rows(task.unscaled(positions))
         self.scales = dict(zip(task.inputs, task.scales.tolist(), strict=True))
 
-    def __call__(self, model: Model, is_law: bool) -> Finished:
-        """Raises ArithmeticError if a double cannot hold the constants in the user's units."""
+    def __call__(self, model: Model, is_law: bool) -> Finished | None:
+        """None if a double cannot hold the constants in the user's units."""
+        try:
+            return self._finished(model, is_law)
+        except ArithmeticError:
+            return None
+
+    def _finished(self, model: Model, is_law: bool) -> Finished:
         error = 1.0 if self.task.n_classes else np.sqrt(model.loss)
         share = ROUNDING_SHARE if error > ROUNDING_NOISE else 1.0
         tolerance = max(share * error, FINEST) * self.task.y_scale

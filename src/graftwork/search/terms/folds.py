@@ -49,7 +49,7 @@ def default_splits(
 class Entry(NamedTuple):
     """One setting of the search: what it makes of all rows, and how it did out of fold."""
 
-    family: str
+    family: str  # "mean", "linear", "clipped", "bounded", "terms" or "law"
     style: Style | None  # None for the mean, linear models and laws
     limit: int  # of size; a law has none, and is checked once it is printed
     model: Model

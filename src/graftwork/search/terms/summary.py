@@ -8,9 +8,10 @@ from graftwork.core.store import VARIABLE
 from graftwork.formula.formula import Formula, Label, Link
 from graftwork.formula.results import Candidate, OutOfFold, SymbolicResult
 from graftwork.search.terms.choice import SHORT, Judge
-from graftwork.search.terms.finish import Finisher
+from graftwork.search.terms.estimates import Estimates
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.search import Search
+from graftwork.search.terms.units import Units
 
 N_QUANTILES = 201
 SHOWN_ROWS = 2000
@@ -38,7 +39,7 @@ def _front(
     search: Search, judge: Judge, classes: tuple[Label, ...]
 ) -> dict[int, tuple[Formula, bool]]:
     """The best entry at each size, as printed and with whether it is proven; smallest first."""
-    entries, finish = judge.entries, Finisher(search.task, search.folds.final_positions)
+    entries = judge.entries
     link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
     largest = search.max_size or np.inf
     by_size: dict[int, tuple[int, tuple[Formula, bool]]] = {}
@@ -50,13 +51,12 @@ def _front(
         outclassed = entry.model.size > search.sizes[-1] and bool(by_size)
         if place in places or id(entry.model) in models or (outclassed and entry.family != "law"):
             continue
-        if judge.merits[index] == np.inf or entry.limit > largest or _misleads(search, entry):
+        if judge.merits[index] == np.inf or not search.allows(entry) or _misleads(search, entry):
             continue
         models.add(id(entry.model))
-        try:
-            scores, domain, proven = finish(entry.model, entry.family == "law")
-        except ArithmeticError:
+        if not (written := search.finish(entry.model, is_law=entry.family == "law")):
             continue
+        scores, domain, proven = written
         formula = Formula(scores, link, classes, domain=domain)
         if formula.size <= largest:
             places.add(place)
@@ -74,18 +74,19 @@ def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
 
 
 def _verdict(
-    judge: Judge, pick: int, score: float, baselines: dict[str, int], searched: bool
+    estimates: Estimates, pick: int, score: float, baselines: dict[str, int], searched: bool
 ) -> str:
     def lead(name: str) -> float:
-        gap = score - judge.plain_score(baselines[name])
-        return gap / (judge.score_spread(pick, baselines[name]) + 0.002)
+        gap = score - estimates.plain_score(baselines[name])
+        return gap / (estimates.score_spread(pick, baselines[name]) + 0.002)
 
+    judge = estimates.judge
     guess = "the mean" if judge.is_regression else "the commonest class"
     if judge.entries[0].error == 0:
         return "The target is the same in every row."
     if pick == 0 and not searched:
         return f"The search was stopped before it got beyond {guess}."
-    if judge.n_units < FEWEST_UNITS:
+    if estimates.n_units < FEWEST_UNITS:
         return f"Too few rows or groups were validated to tell whether anything beats {guess}."
     if pick == 0 or lead("mean") <= CLEAR_LEAD:
         return f"Nothing was found: no formula clearly beats always predicting {guess}."
@@ -120,11 +121,20 @@ def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
     return {name: count / len(entry.fold_models) for name, count in counts.most_common()}
 
 
-def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> SymbolicResult:
-    folds, task, entries = search.folds, search.task, judge.entries
+def summarise(
+    search: Search,
+    classes: tuple[Label, ...],
+    groups: np.ndarray | None,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+) -> SymbolicResult:
+    folds, task = search.folds, search.task
+    units = Units(folds, groups, rng)
+    judge = Judge(folds, search.families.values(), units)
+    estimates, entries = Estimates(folds, judge, units, weights, rng), judge.entries
     front = _front(search, judge, classes)
     pick = judge.default(list(front))
-    allowed = [i for i, entry in enumerate(entries) if entry.limit <= (search.max_size or np.inf)]
+    allowed = [i for i, entry in enumerate(entries) if search.allows(entry)]
     reach = [max(entry.limit, entry.model.size) for entry in entries]
 
     def candidate(index: int, formula: Formula, proven: bool) -> Candidate:
@@ -134,8 +144,8 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
             formula,
             task.reported(entry.model.loss),
             task.reported(min(entry.error, 1e100)),
-            judge.corrected_score(index, rivals),
-            judge.score_spread(index),
+            estimates.corrected_score(index, np.array(rivals)),
+            estimates.score_spread(index),
             _residual_quantiles(folds, entry),
             proven,
         )
@@ -150,8 +160,8 @@ def summarise(search: Search, judge: Judge, classes: tuple[Label, ...]) -> Symbo
         candidates,
         position,
         position,
-        {name: judge.plain_score(index) for name, index in baselines.items()},
-        _verdict(judge, pick, candidates[position].cv_score, baselines, searched),
+        {name: estimates.plain_score(index) for name, index in baselines.items()},
+        _verdict(estimates, pick, candidates[position].cv_score, baselines, searched),
         _out_of_fold(folds, entries[pick], front[pick][0]),
         _variable_shares(folds, entries[pick]),
     )

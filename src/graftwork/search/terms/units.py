@@ -1,0 +1,20 @@
+"""The validated rows, gathered into units that are independent of each other."""
+
+import numpy as np
+
+from graftwork.search.terms.folds import Folds
+
+MAX_UNITS = 1000
+
+
+class Units:
+    """A unit is a row with all its repeats, or a group; past MAX_UNITS, a random set of those."""
+
+    def __init__(self, folds: Folds, groups: np.ndarray | None, rng: np.random.Generator) -> None:
+        labels = folds.positions if groups is None else groups[folds.positions]
+        members = np.unique(labels, return_inverse=True)[1]
+        self._members = (rng.permutation(members.max() + 1) % MAX_UNITS)[members]
+        self.count = int(self._members.max()) + 1
+
+    def sums(self, values: np.ndarray | float, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(self._members, np.minimum(values, 1e100) * weights, self.count)
