@@ -39,7 +39,6 @@ CHANGES = {
     "cautious-style": skipping(search.CAUTIOUS),
     "bold-style": skipping(search.BOLD),
     "clipped-linear": [(search, "has_long_tails", nothing)],
-    "laws": [(search, "NOISIEST_LAW", -1.0)],
     "ridge": restyled(ridge=1e-6),
     "tuning": restyled(tuning=0),
     "shrinking": [(paths.Path, "shrink", nothing)],

@@ -1,6 +1,6 @@
 """The default estimators on real tables, beside the recorded scores of other tools.
 
-python benchmarks/accuracy.py DATA [--seeds 0,1,2,3,4] [--only reg] [--max-size 30] [--without NAME]
+python benchmarks/accuracy.py DATA [--seeds 0,1,2,3,4] [--only reg] [--max-size 30]
 DATA holds peer_scores.csv, suite/*.csv and papers/*.csv, each table with its target last.
 The peers' scores belong to seeds 0 to 4; develop on others.
 """
@@ -30,14 +30,13 @@ def split(folder, table, seed):
     return X.fillna(X.median()), X_test.fillna(X.median()), y, y_test  # as the peers had them
 
 
-def run(arguments, job):
+def run(folder, job, without="nothing", **settings):
     table, seed = job
-    X, X_test, y, y_test = split(arguments.data, table, seed)
+    X, X_test, y, y_test = split(folder, table, seed)
     regression = table.startswith("reg")
     kind = SymbolicRegressor if regression else SymbolicClassifier
-    settings = {"max_size": arguments.max_size, "max_time": arguments.max_time}
     start = time.perf_counter()
-    with ABLATIONS[arguments.without]():
+    with ABLATIONS[without]():
         model = kind(random_state=seed, **settings).fit(X, y)
     row = {"table": table, "seed": seed, "rows": len(X) + len(X_test)}
     row |= {"seconds": time.perf_counter() - start, "size": model.formula_.size}
@@ -81,7 +80,6 @@ def main():
     parser.add_argument("--only", default="", help="a pattern that table names must match")
     parser.add_argument("--max-size", type=int)
     parser.add_argument("--max-time", type=float)
-    parser.add_argument("--without", choices=list(ABLATIONS), default="nothing")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--out", help="a CSV file for the single runs")
     arguments = parser.parse_args()
@@ -91,8 +89,9 @@ def main():
     tables = peers.index[peers.index.str.contains(arguments.only)]
     jobs = [(table, int(seed)) for table in tables for seed in arguments.seeds.split(",")]
     SymbolicRegressor(max_size=9).fit(np.eye(9), np.arange(9))  # compile first
+    settings = {"max_size": arguments.max_size, "max_time": arguments.max_time}
     with ProcessPoolExecutor(arguments.processes) as pool:
-        runs = pd.DataFrame(pool.map(partial(run, arguments), jobs))
+        runs = pd.DataFrame(pool.map(partial(run, arguments.data, **settings), jobs))
     if arguments.out:
         runs.to_csv(arguments.out, index=False)
     summarise(runs, peers)

@@ -48,17 +48,17 @@ class LawSearch:
         found, n_rows = None, len(samples[-1].y)
         for depth, law in enumerate(self._laws(samples[-1], [*seed, 0], effort)):
             loss = self._model(law, self.folds.fitted[-1]).loss
+            # What new rows may be expected to make of it, given how much was chosen to fit these.
+            expected = loss * np.exp(written_length(law) / n_rows)
             if (length := description_length(law, n_rows)) < self.shortest:
-                self.shortest, found = length, (law, depth, loss)
-            if loss < EXACT or (depth and loss > 1.1 * rival and not is_clean):
+                self.shortest, found = length, (law, depth, expected)
+            if loss < EXACT or (depth and expected > 1.15 * rival and not is_clean):
                 break
-        if not found:
+        if not found or not found[2] < 1.06 * rival:
             return None
-        law, depth, loss = found
+        law, depth, expected = found
         laws = [law] * len(samples)  # an exact fit cannot be luck
-        if loss >= EXACT:
-            if not loss * np.exp(0.75 * written_length(law) / n_rows) < 1.05 * rival:
-                return None
+        if expected >= EXACT:
             # Its form was chosen on all rows, so each fold must find a law of its own.
             for fold, sample in enumerate(samples[:-1]):
                 *_, laws[fold] = islice(self._laws(sample, [*seed, 1 + fold], effort), depth + 1)
