@@ -12,7 +12,7 @@ from graftwork.search.terms import choice, folds, growth, paths, search
 def changed(*changes):
     with ExitStack() as stack:
         for owner, name, value in changes:
-            stack.enter_context(patch.object(owner, name, value))
+            stack.enter_context(patch.object(owner, name, value, create=name == "guests"))
         yield
 
 

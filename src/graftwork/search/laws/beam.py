@@ -16,6 +16,7 @@ GUESSES = 6  # tried on each
 FINALISTS = 16
 SNAPPED = 6  # in each generation
 DEPTH = 3
+MAX_EXPONENT = 15
 
 
 def _promise(law: Law, sample: Sample) -> float:
@@ -24,10 +25,14 @@ def _promise(law: Law, sample: Sample) -> float:
     return round(len(sample.y) * math.log(law.error) + written, 5)  # equal laws must tie
 
 
+def _is_plausible(law: Law) -> bool:
+    """Huge exponents that nearly cancel can mimic any function, and explain nothing."""
+    leaves, powers = law.split(np.abs(law.numbers))
+    return law.error < np.inf and max(leaves[:, 1:].max(), powers.max(initial=0)) <= MAX_EXPONENT
+
+
 def _by_promise(laws: Iterable[Law], sample: Sample) -> list[Law]:
-    return sorted(
-        (law for law in laws if law.error < np.inf), key=lambda law: _promise(law, sample)
-    )
+    return sorted(filter(_is_plausible, laws), key=lambda law: _promise(law, sample))
 
 
 def _varied(laws: list[Law]) -> list[Law]:
