@@ -19,7 +19,7 @@ import pandas as pd
 from graftwork import TreeGPRegressor
 
 ARITHMETIC = ["add", "sub", "mul", "div"]
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 def friedman(n_rows, n_columns=10):
@@ -98,21 +98,29 @@ def papers(arguments):
             print(f"{name:16} {peer:26} {seconds * 1e6:7.2f} us a child {ratio:6.1f}x")
 
 
-def large(arguments):
-    for operators in (ARITHMETIC, [*ARITHMETIC, "exp", "log", "sin", "sqrt"]):
-        for n_rows, generations in ((1000, 200), (10_000, 60), (100_000, 20)):
-            X, y = friedman(n_rows)
-            shared = {"generations": generations, "operators": operators, "max_size": 50}
-            runs = {"graftwork": ours(X, y, random_state=0, **shared)}
-            for peer, python, reinserter in peers(arguments):
+def large(arguments, operators):
+    for n_rows, generations in ((1000, 200), (10_000, 60), (100_000, 20)):
+        X, y = friedman(n_rows)
+        shared = {"generations": generations, "operators": operators, "max_size": 50}
+        runs = {"graftwork": ours(X, y, random_state=0, **shared)}
+        for peer, python, reinserter in peers(arguments):
+            if reinserter == "keep-best":  # the faster scheme
                 runs[peer] = operon(python, X, y, reinserter, random_state=0, **shared)
-            rates = {peer: n * size * n_rows / seconds for peer, (seconds, n, size) in runs.items()}
-            for peer, (seconds, _, size) in runs.items():
-                print(
-                    f"{len(operators)} operators {n_rows:7} rows {peer:24} {seconds:6.2f} s"
-                    f" size {size:4.1f} {rates[peer] / 1e9:5.1f}e9 node-rows/s"
-                    f" {rates['graftwork'] / rates[peer]:5.1f}x"
-                )
+        rates = {peer: n * size * n_rows / seconds for peer, (seconds, n, size) in runs.items()}
+        for peer, (seconds, _, size) in runs.items():
+            print(
+                f"{len(operators)} operators {n_rows:7} rows {peer:24} {seconds:6.2f} s"
+                f" size {size:4.1f} {rates[peer] / 1e9:5.1f}e9 node-rows/s"
+                f" {rates['graftwork'] / rates[peer]:5.1f}x"
+            )
+
+
+def arithmetic(arguments):
+    large(arguments, ARITHMETIC)
+
+
+def functions(arguments):
+    large(arguments, [*ARITHMETIC, "exp", "log", "sin", "sqrt"])
 
 
 def threads(_):
@@ -149,7 +157,8 @@ def compiling(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (papers, large, threads, memory, compiling)}
+    every = papers, arithmetic, functions, threads, memory, compiling
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--old-python")

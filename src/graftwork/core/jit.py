@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 import platformdirs
+from llvmlite import ir
 from numba.core import cgutils, config, event
 from numba.extending import intrinsic
 
@@ -99,6 +100,22 @@ def switch(functions: Sequence[Any]) -> Any:
         return returned(index, arguments), generate
 
     return call
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.intp), generate
+
+
+# prefetch(array, flat_index) asks for a cache line ahead of its use. Any index is harmless.
+prefetch: Any = intrinsic(_prefetch) if COMPILED else lambda array, index: None
 
 
 class _CompileNotice(event.Listener):

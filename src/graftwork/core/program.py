@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graftwork.core.jit import inline, kernel
+from graftwork.core.jit import inline, kernel, prefetch
 from graftwork.core.losses import add_block
 from graftwork.core.operators import apply_operator
 from graftwork.core.store import CONSTANT, INDEX, NONE, Store
 
+AHEAD = 4  # instructions
 EMIT = -4  # hands `left` over as the result of tree number `destination`
 OUTPUTS = -1  # in place of a loss's code: keep each row's value
 
@@ -94,6 +95,15 @@ def pack(
     return n_slots
 
 
+@inline
+def _fetch(scratch: np.ndarray, instruction: np.ndarray, n_variables: int) -> None:
+    """Stored outputs lie scattered beyond the fast caches, so ask for them early."""
+    width = scratch.shape[1]
+    for offset in range(0, width, 8):
+        for field in range(1, 4):
+            prefetch(scratch, max(instruction[field] - n_variables, 0) * width + offset)
+
+
 @kernel
 def run(
     program: Program,
@@ -108,11 +118,14 @@ def run(
 ) -> None:
     """Run the whole program on one block of rows after another; scratch is one block wide."""
     code, n_variables, block = program.instructions, len(columns), scratch.shape[1]
+    is_resident = block == columns.shape[1] and scratch.size > 2**16
     for start in range(first_row, last_row, block):
         count = min(block, last_row - start)
         stop = start + count
         for at in range(len(code)):
             op, to, left, right = code[at, 0], code[at, 1], code[at, 2], code[at, 3]
+            if is_resident and at + AHEAD < len(code):
+                _fetch(scratch, code[at + AHEAD], n_variables)
             a = columns[left, start:stop] if left < n_variables else scratch[left - n_variables]
             b = columns[right, start:stop] if right < n_variables else scratch[right - n_variables]
             if op >= 0:
