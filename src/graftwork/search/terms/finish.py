@@ -20,7 +20,7 @@ from graftwork.formula.expression import (
 from graftwork.formula.rounding import round_constants, shortest
 from graftwork.formula.simplify import simplify_exactly
 from graftwork.search.terms.fitting import Sum
-from graftwork.search.terms.task import Model, Task
+from graftwork.search.terms.task import Model, Task, is_proven
 
 ROUNDING_SHARE = 0.03  # of the model's error, by which rounding may move its predictions
 FINEST = 1e-11  # share of the target's spread that counts as no error at all
@@ -64,7 +64,7 @@ class Finisher:
             low, high = (limit * self.task.y_scale + self.task.y_level for limit in model.limits)
             floored = call("max", scores[0], number(shortest(low, tolerance)))
             scores = (call("min", floored, number(shortest(high, tolerance))),)
-        if model.proven or self._is_safe(self._tape(list(scores))):
+        if model.proven or self._is_safe(list(scores)):
             return Finished(scores, (), True)
         conditions = (condition for score in scores for condition in self._conditions(score))
         return Finished(scores, tuple(dict.fromkeys(conditions)), False)
@@ -77,8 +77,8 @@ class Finisher:
     def _values(self, tape: Tape, n_slopes: int = 0) -> np.ndarray:
         return tape.outputs(self.rows.columns, n_slopes)[:, : self.rows.count]
 
-    def _is_safe(self, tape: Tape) -> bool:
-        return bool(np.isfinite(tape.bounds(self.task.safe_box)).all())
+    def _is_safe(self, expressions: list[Expression]) -> bool:
+        return is_proven(self._tape(expressions), self.task.safe_box)
 
     def _score(
         self, total: Sum, algebra: Algebra, tolerance: float, proven: bool, is_law: bool
@@ -139,7 +139,7 @@ class Finisher:
                     watched = call("sub", number(1), call("abs", watched))
                 tape = self._tape([watched])
                 (low, high), values = tape.bounds(self.task.safe_box)[0], self._values(tape)
-                if not (low > 0 or high < 0) and not self._is_safe(self._tape([whole])):
+                if not (low > 0 or high < 0) and not self._is_safe([whole]):
                     if values.min() >= 0:
                         conditions.append(watched)
                     elif values.max() <= 0:

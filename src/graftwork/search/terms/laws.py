@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from graftwork.core.operators import OPERATORS, TABLE
+from graftwork.core.operators import TABLE
 from graftwork.core.rows import Rows
 from graftwork.core.store import CONSTANT, VARIABLE, Step
 from graftwork.formula.expression import Column
@@ -15,7 +15,7 @@ from graftwork.search.laws.snapping import description_length, written_length
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.paths import EXACT
-from graftwork.search.terms.task import Model
+from graftwork.search.terms.task import Model, is_proven
 
 MAX_COLUMNS = 12
 MAX_ROWS = 2000
@@ -89,7 +89,7 @@ class LawSearch:
                 steps += [(VARIABLE, column), *power, MUL] if exponent else []
         tape = tape_of(steps)
         total = Sum(tape, np.array([1 / task.y_scale]), -task.y_level / task.y_scale)
-        size = sum(OPERATORS[TABLE[op].name].printed_size if op >= 0 else 1 for op, _ in steps)
-        proven = bool(np.isfinite(tape.bounds(task.space.safe_box)).all())
+        size = sum(TABLE[op].printed_size if op >= 0 else 1 for op, _ in steps)
+        proven = is_proven(tape, task.space.safe_box)
         loss = task.mean_loss(total.scores(rows.columns)[None], rows)
         return Model((total,), size, loss, proven)

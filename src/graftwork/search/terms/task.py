@@ -37,6 +37,11 @@ def widened(low: np.ndarray, high: np.ndarray, ranges: float, share: float) -> n
     return np.column_stack([below, above])
 
 
+def is_proven(tape: Tape, box: np.ndarray) -> bool:
+    """Whether interval arithmetic shows every tree to be finite all over the box."""
+    return bool(np.isfinite(tape.bounds(box)).all())
+
+
 def _root_mean_square(values: np.ndarray) -> float:
     largest = np.abs(values).max()
     return float(largest * np.sqrt(np.mean((values / largest) ** 2))) if largest else 1.0
