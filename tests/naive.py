@@ -52,5 +52,6 @@ def error_rate(outputs, y, weights=None):
 def run_text(text, columns):
     """Evaluate a printed formula as a reader would."""
     helpers = {"fill": lambda x, value: np.where(np.isnan(x), value, x), "missing": np.isnan}
+    helpers["pi"] = np.pi
     with np.errstate(all="ignore"):
         return eval(text.replace("^", "**"), {**FUNCTIONS, **helpers, **columns})

@@ -7,11 +7,23 @@ if TYPE_CHECKING:
     from graftwork.estimators.storage import load
     from graftwork.estimators.symbolic import SymbolicClassifier, SymbolicRegressor
     from graftwork.estimators.tree import TreeGPClassifier, TreeGPRegressor
+    from graftwork.search.knowledge.constraints import Constraints
+    from graftwork.search.knowledge.losses import Huber
 
-__all__ = ["SymbolicClassifier", "SymbolicRegressor", "TreeGPClassifier", "TreeGPRegressor", "load"]
+__all__ = [
+    "Constraints",
+    "Huber",
+    "SymbolicClassifier",
+    "SymbolicRegressor",
+    "TreeGPClassifier",
+    "TreeGPRegressor",
+    "load",
+]
 
 # Imported on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
+    "Constraints": "search.knowledge.constraints",
+    "Huber": "search.knowledge.losses",
     "SymbolicClassifier": "estimators.symbolic",
     "SymbolicRegressor": "estimators.symbolic",
     "TreeGPClassifier": "estimators.tree",

@@ -10,6 +10,7 @@ import runners
 import sympy
 
 from graftwork.core.operators import TABLE
+from graftwork.formula.defining import define
 from graftwork.formula.export.excel import MAX_LENGTH
 from graftwork.formula.export.html import HtmlPrinter
 from graftwork.formula.export.sympy import Label
@@ -17,6 +18,7 @@ from graftwork.formula.expression import Category, Column, Missing, call, number
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import ColumnSummary, Layout
 from graftwork.formula.legend import legend
+from graftwork.formula.parsing import parse
 
 A, B = (Column("a"),), (Column("b"),)
 RNG = np.random.default_rng(0)
@@ -58,6 +60,9 @@ def mixed():
     return Formula((expression,), layout=Layout("y", tuple(columns))), frame
 
 
+SWISH = define("swish(x) = x/(1 + exp(-x))", {})
+
+
 def cases():
     found = {op.name: (call(op.name, *(A, B)[: op.arity]), EDGES) for op in TABLE}
     signs = [op for op in TABLE if op.name in ("sub", "mul", "div", "pdiv", "neg", "square", "pow")]
@@ -72,6 +77,8 @@ def cases():
     names = pd.DataFrame(RNG.normal(size=(3, len(ODD_NAMES))), columns=ODD_NAMES)
     found |= {
         "constant": (number(7.5), EDGES),
+        "pi": (parse("a/(4*pi) - abs(b)^(1/3)"), SMOOTH),
+        "own operator": (parse("swish(a - swish(2*b))/2", {"swish": SWISH}), SMOOTH),
         "integers": (call("div", A, B), pd.DataFrame({"a": [1, 7], "b": [2, 2]})),
         "whole constants": (call("mul", call("div", number(1), number(2)), A), EDGES),
         "extreme constants": (

@@ -24,7 +24,7 @@ def random_expressions(*names):
         store, 200, np.random.default_rng(0)
     )
     for root in roots:
-        tokens = from_steps(store.postfix(root), [*A, *B])
+        tokens = from_steps(store.postfix(root), [A, B])
         yield tuple(Number(t.value - 0.5) if isinstance(t, Number) else t for t in tokens)
 
 

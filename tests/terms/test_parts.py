@@ -6,27 +6,28 @@ import pytest
 
 from graftwork.core.breeding import Breeder, Rates
 from graftwork.core.moments import standardise
-from graftwork.core.operators import CODES, SEARCHABLE, TABLE
+from graftwork.core.operators import CODES, SEARCHABLE, TABLE, by_code
 from graftwork.core.rows import Rows
 from graftwork.core.store import CONSTANT, INDEX, VARIABLE, Store
 from graftwork.core.tape import Tape
 from graftwork.core.variation import Grammar
-from graftwork.formula.algebra import Algebra
-from graftwork.formula.expression import Column, from_steps
+from graftwork.formula.algebra import Algebra, Expanding, Factoring
+from graftwork.formula.expression import Column, call, from_steps, number
 from graftwork.formula.rounding import shortest
 from graftwork.formula.text import to_text
+from graftwork.search.table import widened
 from graftwork.search.terms.candidates import Proposer, Space
 from graftwork.search.terms.fitting import Fitter
 from graftwork.search.terms.folds import default_splits
 from graftwork.search.terms.gains import Appraiser
 from graftwork.search.terms.objectives import Deviance, Squared
-from graftwork.search.terms.task import widened
 
 RNG = np.random.default_rng(0)
 BOX = np.array([[0.5, 2.0], [-1.0, 3.0], [0.0, 0.9]])
 X = RNG.uniform(*BOX.T, (200, 3))
 ROWS = Rows(X)
-SPACE = Space(SEARCHABLE, np.ones(3), BOX, BOX)
+SPACE = Space({}, (np.ones(3), by_code(lambda op: float(op.printed_size), 1.0)), BOX, BOX)
+LEAVES = [(Column(name),) for name in "abc"]
 
 
 def random_trees(count=400):
@@ -38,7 +39,9 @@ def random_trees(count=400):
 
 def proposals(operators=SEARCHABLE):
     store, rng = Store(3), np.random.default_rng(2)
-    propose = Proposer(store, SPACE._replace(operators=operators), needs_proof=True)
+    propose = Proposer(
+        store, SPACE._replace(codes={n: CODES[n] for n in operators}), needs_proof=True
+    )
     propose.look_at_rows(ROWS.columns, 200, rng)
     roots = np.empty(0, INDEX)
     for _ in range(4):
@@ -88,8 +91,30 @@ def test_bounds_hold_every_value_in_the_box():
         assert ((low - slack <= values) & (values <= high + slack)).all()
 
 
+def test_slope_bounds_hold_every_slope_in_the_box():
+    store, roots = random_trees()
+    tape = Tape.of(store, roots)
+    for variable, step in enumerate(1e-6 * np.eye(3)):
+        bounds = tape.slope_bounds(BOX, variable)
+        known = np.isfinite(bounds).all(axis=1) & np.isfinite(tape.bounds(BOX)[:, 0])
+        assert (known & (bounds[:, 0] > 0)).sum() > 10
+        for root, (low, high) in zip(roots[known], bounds[known], strict=True):
+            up, down = (naive.evaluate(store, root, X + side * step) for side in (1, -1))
+            slopes, slack = (up - down) / 2e-6, 1e-5 * (1 + abs(up) + abs(low) + abs(high))
+            assert ((low - slack <= slopes) & (slopes <= high + slack)).all()
+
+
+def test_a_tape_from_steps_is_the_tape_from_the_store():
+    store, roots = random_trees()
+    tape = Tape.of(store, roots)
+    twin = Tape.from_steps(tape.steps())
+    assert (twin.ends == tape.ends).all()
+    assert (twin.lefts == tape.lefts)[tape.ops >= 0].all()
+    assert (tape.ends - twin.starts()[tape.ends] + 1 == store.sizes[roots]).all()
+
+
 def test_a_widened_range_does_not_cross_zero():
-    box = widened(np.array([1.0, 0, -9, -1]), np.array([9.0, 4, -1, 1]), 3, 0.05)
+    box = widened(np.array([[1.0, 9], [0, 4], [-9, -1], [-1, 1]]), 3, 0.05)
     np.testing.assert_allclose(box, [[0.05, 33], [0, 16], [-33, -0.05], [-7, 7]])
 
 
@@ -99,14 +124,18 @@ def test_proposals_keep_to_their_operators():
     assert used == {"tanh", "max", "add", "sub", "mul"}  # the last three place and scale
 
 
-def test_algebra_keeps_values_in_new_units():
-    inputs, scales = [Column(name) for name in "abc"], np.array([3.0, 0.01, 250.0])
+@pytest.mark.parametrize(
+    "algebra",
+    [Algebra(SEARCHABLE), Expanding(SEARCHABLE), Factoring(SEARCHABLE, [Column("b")])],
+    ids=lambda algebra: type(algebra).__name__,
+)
+def test_algebra_keeps_values_in_new_units(algebra):
+    scales = np.array([3.0, 0.01, 250.0])
+    leaves = [call("div", leaf, number(scale)) for leaf, scale in zip(LEAVES, scales, strict=True)]
     columns = dict(zip("abc", (X * scales).T, strict=True))
-    algebra = Algebra(SEARCHABLE)
     store, roots = proposals()
     for root in roots:
-        tree = from_steps(store.postfix(root), inputs)
-        linear = algebra.linear(tree, dict(zip(inputs, scales.tolist(), strict=True)))
+        linear = algebra.linear(from_steps(store.postfix(root), leaves))
         expected = naive.evaluate(store, root, X)
         actual = naive.run_text(to_text(algebra.write(linear)), columns)
         np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-9 * abs(expected).max())
@@ -131,10 +160,7 @@ def test_algebra_simplifies(postfix, text):
         for word in postfix.split()
     ]
     algebra = Algebra(SEARCHABLE)
-    assert (
-        to_text(algebra.write(algebra.linear(from_steps(steps, [Column("a"), Column("b")]))))
-        == text
-    )
+    assert to_text(algebra.write(algebra.linear(from_steps(steps, LEAVES)))) == text
 
 
 def test_shortest_numbers():

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import platformdirs
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, config, event
 from numba.extending import intrinsic
 
@@ -39,10 +40,12 @@ def _cache_folder() -> Path | None:
 
 
 CACHE_FOLDER = _cache_folder()
+_KERNELS: set[Callable[..., Any]] = set()
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls."""
+    _KERNELS.add(function)
     users_folder, SETTINGS.CACHE_DIR = SETTINGS.CACHE_DIR, str(CACHE_FOLDER)
     try:
         return numba.njit(cache=CACHE_FOLDER is not None, **_FLAGS)(function)
@@ -118,14 +121,49 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch) if COMPILED else lambda array, index: None
 
 
+# Plug-ins are functions made at run time. Kernels find them by address, and so stay cached.
+N_SLOTS = 4096
+_PLUGINS: dict[int, Any] = {}
+_ADDRESSES = np.zeros(N_SLOTS, np.uintp)
+binding.add_symbol("graftwork_plugins", _ADDRESSES.ctypes.data)
+
+
+def plug_in(slot: int, function: Any) -> None:
+    """Let `call_plugin(slot, job, out, a, b)` run this helper of the last four."""
+
+    def on_pointers(job: int, count: int, out: Any, a: Any, b: Any) -> None:
+        function(job, numba.carray(out, count), numba.carray(a, count), numba.carray(b, count))
+
+    _PLUGINS[slot] = function
+    if COMPILED:
+        signature = numba.void(numba.intp, numba.intp, *[numba.types.CPointer(numba.float64)] * 3)
+        _PLUGINS[slot] = numba.cfunc(signature)(on_pointers)
+        _ADDRESSES[slot] = _PLUGINS[slot].address
+
+
+def _call_plugin(_: Any, slot: Any, job: Any, out: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip((out, a, b), values[2:], strict=True)
+        arrays = [context.make_array(kind)(context, builder, value) for kind, value in pairs]
+        arguments = [values[1], arrays[0].nitems, *(array.data for array in arrays)]
+        pointer = ir.FunctionType(ir.VoidType(), [value.type for value in arguments]).as_pointer()
+        table = context.get_c_value(builder, pointer, "graftwork_plugins")
+        builder.call(builder.load(builder.gep(table, [values[0]])), arguments)
+        return context.get_dummy_value()
+
+    return numba.void(numba.intp, numba.intp, out, a, b), generate
+
+
+call_plugin: Any = intrinsic(_call_plugin) if COMPILED else lambda at, *rest: _PLUGINS[at](*rest)
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause, once, when a kernel is missing from the cache."""
 
     said = False
 
     def on_start(self, started: Any) -> None:
-        module = str(started.data["dispatcher"].py_func.__module__)
-        if not self.said and module.startswith("graftwork."):
+        if not self.said and started.data["dispatcher"].py_func in _KERNELS:
             self.said = True
             kept = "this happens once" if CACHE_FOLDER else "set NUMBA_CACHE_DIR to keep the result"
             print(f"graftwork: compiling for this machine ({kept}) ...", file=sys.stderr)

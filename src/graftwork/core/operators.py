@@ -1,15 +1,15 @@
 """The operator table: the one place that says what each operator means."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graftwork.core import intervals, vectormath
-from graftwork.core.intervals import Interval
-from graftwork.core.jit import inline, switch
+from graftwork.core import dimensions, intervals, vectormath
+from graftwork.core.dimensions import Dimension
+from graftwork.core.intervals import ONE, ZERO, Interval
+from graftwork.core.jit import N_SLOTS, call_plugin, inline, switch
 
 # How tightly a printed form holds together.
 SUM, PRODUCT, POWER, ATOM = range(4)
@@ -64,6 +64,8 @@ class Operator:
     value: Callable[[float, float], float]
     slopes: Callable[[float, float, float], tuple[float, float]]  # by a and by b, given the value
     bounds: Callable[[Interval, Interval], Interval]
+    slope_bounds: Callable[[Interval, Interval, Interval], tuple[Interval, Interval]]
+    units: Callable[[Dimension, Dimension, float], Dimension]  # given b's value, if it has one
     forms: Forms
     binding: int = ATOM
     printed_size: int = 1
@@ -79,6 +81,8 @@ TABLE = (
         value=lambda a, b: a + b,
         slopes=lambda a, b, v: (1.0, 1.0),
         bounds=lambda a, b: (a[0] + b[0], a[1] + b[1]),
+        slope_bounds=lambda a, b, v: (ONE, ONE),
+        units=lambda a, b, k: dimensions.alike(a, b),
         forms=_sign(" + ", lambda s, a, b: a + b), binding=SUM,
     ),
     Operator(
@@ -86,6 +90,8 @@ TABLE = (
         value=lambda a, b: a - b,
         slopes=lambda a, b, v: (1.0, -1.0),
         bounds=lambda a, b: (a[0] - b[1], a[1] - b[0]),
+        slope_bounds=lambda a, b, v: (ONE, (-1.0, -1.0)),
+        units=lambda a, b, k: dimensions.alike(a, b),
         forms=_sign(" - ", lambda s, a, b: a - b, html="$a &minus; $b"), binding=SUM,
     ),
     Operator(
@@ -93,6 +99,8 @@ TABLE = (
         value=lambda a, b: a * b,
         slopes=lambda a, b, v: (b, a),
         bounds=lambda a, b: intervals.product(a, b),
+        slope_bounds=lambda a, b, v: (b, a),
+        units=lambda a, b, k: a + b,
         forms=_sign("*", lambda s, a, b: a * b, latex=r"$a \cdot $b", html="$a&middot;$b"),
         binding=PRODUCT,
     ),
@@ -101,6 +109,8 @@ TABLE = (
         value=lambda a, b: a / b,
         slopes=lambda a, b, v: (1.0 / b, -v / b),
         bounds=lambda a, b: intervals.quotient(a, b),
+        slope_bounds=lambda a, b, v: intervals.quotient_slopes(a, b),
+        units=lambda a, b, k: a - b,
         forms=_sign(
             "/", lambda s, a, b: a / b, latex=r"\frac{$A}{$B}", sql="$a/NULLIF($B, 0)",
             html='<span class="fraction"><span>$A</span><span>$B</span></span>',
@@ -112,6 +122,8 @@ TABLE = (
         value=lambda a, b: 1.0 if b == 0.0 else a / b,
         slopes=lambda a, b, v: (0.0, 0.0) if b == 0.0 else (1.0 / b, -v / b),
         bounds=lambda a, b: intervals.quotient(a, b),
+        slope_bounds=lambda a, b, v: intervals.quotient_slopes(a, b),
+        units=lambda a, b, k: a - b,
         forms=_call(
             "pdiv", lambda s, a, b: s.pdiv(a, b), "$A, $B",
             latex=r"\operatorname{pdiv}\left($A, $B\right)",
@@ -125,7 +137,9 @@ TABLE = (
         "neg", 1,
         value=lambda a, b: -a,
         slopes=lambda a, b, v: (-1.0, 0.0),
-        bounds=lambda a, b: (-a[1], -a[0]),
+        bounds=lambda a, b: intervals.negated(a),
+        slope_bounds=lambda a, b, v: ((-1.0, -1.0), ZERO),
+        units=lambda a, b, k: a,
         forms=Forms(  # Excel reads -a^2 as (-a)^2, and SQL reads -- as a comment
             text="-$a", latex="-$a", html="&minus;$a", python="-$a", c="-$a", sql="-($A)",
             excel="-($A)", sympy=lambda s, a: -a,
@@ -137,6 +151,8 @@ TABLE = (
         value=lambda a, b: np.sqrt(a),
         slopes=lambda a, b, v: (0.5 / v if v > 0.0 else 0.0, 0.0),
         bounds=lambda a, b: (np.sqrt(a[0]), np.sqrt(a[1])),
+        slope_bounds=lambda a, b, v: (intervals.reciprocal_root((4 * a[0], 4 * a[1])), ZERO),
+        units=lambda a, b, k: a / 2,
         forms=_call(
             "sqrt", lambda s, a: s.sqrt(a), latex=r"\sqrt{$A}",
             html='&radic;<span class="root">$A</span>', sql="SQRT(CASE WHEN $A >= 0 THEN $A END)",
@@ -147,7 +163,9 @@ TABLE = (
         "square", 1,
         value=lambda a, b: a * a,
         slopes=lambda a, b, v: (2.0 * a, 0.0),
-        bounds=lambda a, b: intervals.product(intervals.magnitude(a), intervals.magnitude(a)),
+        bounds=lambda a, b: intervals.square(a),
+        slope_bounds=lambda a, b, v: ((2 * a[0], 2 * a[1]), ZERO),
+        units=lambda a, b, k: a * 2,
         forms=Forms(
             text="$a^2", latex="{$a}^{2}", html="$a<sup>2</sup>", python="$a**2", c="pow($A, 2)",
             sql="POWER($A, 2)", excel="$a^2", sympy=lambda s, a: a**2,
@@ -159,6 +177,8 @@ TABLE = (
         value=lambda a, b: vectormath.exp(a),
         slopes=lambda a, b, v: (v, 0.0),
         bounds=lambda a, b: (np.exp(a[0]), np.exp(a[1])),
+        slope_bounds=lambda a, b, v: (v, ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         # SymPy would split exp(x - 800) into 0 times an overflow.
         forms=_call("exp", lambda s, a: s.exp(a, evaluate=False)), can_fail=True,
     ),
@@ -167,6 +187,8 @@ TABLE = (
         value=lambda a, b: vectormath.log(a),
         slopes=lambda a, b, v: (1.0 / a, 0.0),
         bounds=lambda a, b: (np.log(a[0]), np.log(a[1])),
+        slope_bounds=lambda a, b, v: (intervals.quotient(ONE, a), ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         forms=_call(
             "log", lambda s, a: s.log(a), latex=r"\ln\left($A\right)", html="ln($A)",
             sql="LN(CASE WHEN $A > 0 THEN $A END)", excel="LN($A)",
@@ -179,13 +201,17 @@ TABLE = (
         value=lambda a, b: vectormath.sin(a),
         slopes=lambda a, b, v: (vectormath.cos(a), 0.0),
         bounds=lambda a, b: intervals.sine(a),
+        slope_bounds=lambda a, b, v: (intervals.cosine(a), ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         forms=_call("sin", lambda s, a: s.sin(a)), for_huge=np.sin,
     ),
     Operator(
         "cos", 1,
         value=lambda a, b: vectormath.cos(a),
         slopes=lambda a, b, v: (-vectormath.sin(a), 0.0),
-        bounds=lambda a, b: intervals.sine((a[0] + math.pi / 2, a[1] + math.pi / 2)),
+        bounds=lambda a, b: intervals.cosine(a),
+        slope_bounds=lambda a, b, v: (intervals.negated(intervals.sine(a)), ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         forms=_call("cos", lambda s, a: s.cos(a)), for_huge=np.cos,
     ),
     Operator(
@@ -193,6 +219,8 @@ TABLE = (
         value=lambda a, b: vectormath.asin(a),
         slopes=lambda a, b, v: (1.0 / np.sqrt(1.0 - a * a) if abs(a) < 1.0 else 0.0, 0.0),
         bounds=lambda a, b: (np.arcsin(a[0]), np.arcsin(a[1])),
+        slope_bounds=lambda a, b, v: (intervals.reciprocal_root(intervals.co_square(a)), ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         forms=_call(
             "asin", lambda s, a: s.asin(a), latex=r"\arcsin\left($A\right)",
             python="np.arcsin($A)", sql="ASIN(CASE WHEN ABS($A) <= 1 THEN $A END)",
@@ -204,6 +232,8 @@ TABLE = (
         value=lambda a, b: vectormath.tanh(a),
         slopes=lambda a, b, v: (1.0 - v * v, 0.0),
         bounds=lambda a, b: (np.tanh(a[0]), np.tanh(a[1])),
+        slope_bounds=lambda a, b, v: (intervals.co_square(v), ZERO),
+        units=lambda a, b, k: dimensions.pure(a),
         forms=_call("tanh", lambda s, a: s.tanh(a)),
     ),
     Operator(
@@ -211,6 +241,8 @@ TABLE = (
         value=lambda a, b: abs(a),
         slopes=lambda a, b, v: (-1.0 if a < 0.0 else 1.0, 0.0),
         bounds=lambda a, b: intervals.magnitude(a),
+        slope_bounds=lambda a, b, v: (intervals.sign(a), ZERO),
+        units=lambda a, b, k: a,
         forms=_call(
             "abs", lambda s, a: s.Abs(a), latex=r"\left|$A\right|", html="|$A|", c="fabs($A)",
         ),
@@ -220,6 +252,8 @@ TABLE = (
         value=lambda a, b: a if (a <= b) | (a != a) else b,
         slopes=lambda a, b, v: (1.0, 0.0) if a <= b else (0.0, 1.0),
         bounds=lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+        slope_bounds=lambda a, b, v: (intervals.below(a, b), intervals.below(b, a)),
+        units=lambda a, b, k: dimensions.alike(a, b),
         forms=_call(
             "min", lambda s, a, b: s.Min(a, b, evaluate=False), "$A, $B",
             python="np.minimum($A, $B)", c="($A <= $B || isnan($A) ? $A : $B)",
@@ -231,6 +265,8 @@ TABLE = (
         value=lambda a, b: a if (a >= b) | (a != a) else b,
         slopes=lambda a, b, v: (1.0, 0.0) if a >= b else (0.0, 1.0),
         bounds=lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+        slope_bounds=lambda a, b, v: (intervals.below(b, a), intervals.below(a, b)),
+        units=lambda a, b, k: dimensions.alike(a, b),
         forms=_call(
             "max", lambda s, a, b: s.Max(a, b, evaluate=False), "$A, $B",
             python="np.maximum($A, $B)", c="($A >= $B || isnan($A) ? $A : $B)",
@@ -242,6 +278,8 @@ TABLE = (
         value=lambda a, b: vectormath.power(a, b),
         slopes=lambda a, b, v: (0.0, 0.0) if a == 0.0 else (b * v / a, v * vectormath.log(abs(a))),
         bounds=lambda a, b: intervals.power(a, b),
+        slope_bounds=lambda a, b, v: intervals.power_slopes(a, b, v),
+        units=lambda a, b, k: dimensions.raised(a, b, k),
         forms=Forms(
             text="$a^$b", latex="{$a}^{$B}", html="$a<sup>$B</sup>", python="np.power($A, $B)",
             c="pow($A, $B)", sql="POWER($A, $B)", excel="$a^$b", excel_one_at_zero=True,
@@ -254,8 +292,17 @@ TABLE = (
 
 OPERATORS = {operator.name: operator for operator in TABLE}
 CODES = {operator.name: code for code, operator in enumerate(TABLE)}
-ARITIES = np.array([operator.arity for operator in TABLE])
 SEARCHABLE = tuple(operator.name for operator in TABLE if operator.searchable)
+
+# Higher codes are for users' own operators: the even ones unary, the odd ones binary.
+N_BUILT_IN = len(TABLE)
+ARITIES = np.array([op.arity for op in TABLE] + [1 + n % 2 for n in range(N_BUILT_IN, N_SLOTS)])
+VALUES, SLOPES_BY_A, SLOPES_BY_B, BOUNDS, SLOPE_BOUNDS = range(5)  # the jobs that those do
+
+
+def by_code(fact: Callable[[Operator], Any], otherwise: Any = False) -> np.ndarray:
+    """A fact about each operator, as an array that kernels can read."""
+    return np.array([*map(fact, TABLE), *[otherwise] * (N_SLOTS - N_BUILT_IN)])
 
 
 def _over_rows(operator: Operator) -> Any:
@@ -278,5 +325,13 @@ def _over_rows(operator: Operator) -> Any:
     return inline(mending_huge if for_huge else plain, f"{operator.name}_rows")
 
 
-# apply_operator(code, (out, a, b)) fills `out`, which must not overlap an operand.
-apply_operator = switch([_over_rows(operator) for operator in TABLE])
+_apply_built_in = switch([_over_rows(operator) for operator in TABLE])
+
+
+@inline
+def apply_operator(op: int, out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """Fill `out`, which must not overlap an operand."""
+    if op < N_BUILT_IN:
+        _apply_built_in(op, (out, a, b))
+    else:
+        call_plugin(op, VALUES, out, a, b)

@@ -129,7 +129,7 @@ def run(
             a = columns[left, start:stop] if left < n_variables else scratch[left - n_variables]
             b = columns[right, start:stop] if right < n_variables else scratch[right - n_variables]
             if op >= 0:
-                apply_operator(op, (scratch[to - n_variables, :count], a, b))
+                apply_operator(op, scratch[to - n_variables, :count], a, b)
             elif op == CONSTANT:
                 out, value = scratch[to - n_variables], program.constants[at]
                 for row in range(count):

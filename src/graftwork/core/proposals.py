@@ -4,7 +4,7 @@ import numpy as np
 
 from graftwork.core import streams
 from graftwork.core.jit import helper, kernel
-from graftwork.core.operators import ARITIES, TABLE
+from graftwork.core.operators import ARITIES
 from graftwork.core.shapes import (
     ADD,
     DIV,
@@ -14,6 +14,7 @@ from graftwork.core.shapes import (
     bend,
     between,
     look_at,
+    paired,
     range_of,
     shifted,
     sign,
@@ -24,7 +25,6 @@ from graftwork.core.tape import MAX_PHASE, Tape, amplitude
 from graftwork.core.variation import Grammar, crossover, graft, pick_any_point, point_mutation
 
 MAX_TERM_SIZE = 32
-_PRINTED_SIZES = np.array([operator.printed_size for operator in TABLE])
 
 # Columns of the facts that `propose` notes about each candidate.
 SIZE, AMPLITUDE, NICHE = range(3)
@@ -54,7 +54,7 @@ def _grown(bench: Bench, node: int, piece: int, is_root: bool) -> int:
     if choice < 0.67 and len(bench.functions):
         op = bench.functions[streams.below(stream, len(bench.functions))]
         if ARITIES[op] == 2:
-            return join(store, op, node, weighted_like(bench, piece, node))
+            return paired(bench, op, node, weighted_like(bench, piece, node))
     mixed = join(store, ADD, node, weighted_like(bench, piece, node))
     return bend(bench, mixed) if is_root else mixed  # a plain sum is two terms
 
@@ -108,7 +108,8 @@ def _varied(bench: Bench, grammar: Grammar, parents: np.ndarray, path: np.ndarra
 
 
 @helper
-def _note(bench: Bench, root: int, leaf_sizes: np.ndarray, facts: np.ndarray) -> None:
+def _note(bench: Bench, root: int, costs: tuple, facts: np.ndarray) -> None:
+    leaf_costs, operator_costs = costs
     low, high = range_of(bench, root, bench.safe_box, np.inf)
     if low < high:
         low, high = range_of(bench, root, bench.near_box, MAX_PHASE)
@@ -117,10 +118,10 @@ def _note(bench: Bench, root: int, leaf_sizes: np.ndarray, facts: np.ndarray) ->
     for at in range(min(bench.store.nodes[root].size, len(steps.ops))):
         op = steps.ops[at]
         if op == VARIABLE:
-            size += leaf_sizes[int(steps.values[at])]
+            size += leaf_costs[int(steps.values[at])]
             variables |= 1 << (int(steps.values[at]) % 52)
         else:
-            size += 1 if op == CONSTANT else _PRINTED_SIZES[op]
+            size += 1 if op == CONSTANT else operator_costs[op]
     reach = amplitude(wide(bench.store.nodes[root].op), low, high) if low < high else np.nan
     facts[SIZE], facts[AMPLITUDE], facts[NICHE] = size, reach, variables
 
@@ -133,7 +134,7 @@ def propose(
     grammar: Grammar,
     parents: np.ndarray,
     path: np.ndarray,
-    leaf_sizes: np.ndarray,
+    costs: tuple,
     needs_proof: bool,
     n_given: int,
     roots: np.ndarray,
@@ -142,7 +143,7 @@ def propose(
     """Fill `roots` after the first `n_given`, and note facts about them all."""
     bench = Bench(store, *tools)
     for item in range(n_given):
-        _note(bench, wide(roots[item]), leaf_sizes, facts[item])
+        _note(bench, wide(roots[item]), costs, facts[item])
     for item in range(n_given, len(roots)):
         streams.start(bench.stream, key, item)
         roots[item], facts[item, SIZE], facts[item, AMPLITUDE], facts[item, NICHE] = 0, 1, np.nan, 0
@@ -150,6 +151,6 @@ def propose(
             root = _varied(bench, grammar, parents, path)
             if store.nodes[root].size <= grammar.max_size:
                 roots[item] = root
-                _note(bench, root, leaf_sizes, facts[item])
+                _note(bench, root, costs, facts[item])
                 if facts[item, AMPLITUDE] > 0.0 or not needs_proof:
                     break

@@ -6,16 +6,16 @@ import numpy as np
 
 from graftwork.core import streams, tape
 from graftwork.core.jit import helper, summing
-from graftwork.core.operators import ARITIES, CODES, TABLE
+from graftwork.core.operators import ARITIES, CODES, N_BUILT_IN, by_code
 from graftwork.core.store import Arrays, constant, join, wide
 
 ADD, SUB, MUL, DIV, SQUARE, EXP, POW = (
     wide(CODES[name]) for name in ("add", "sub", "mul", "div", "square", "exp", "pow")
 )
 # A term's weight does the work of a scale, or a shift, inside these.
-_SCALE_FREE = np.array([operator.name in ("sqrt", "square", "abs", "log") for operator in TABLE])
-_SHIFT_FREE = np.array([operator.name == "exp" for operator in TABLE])
-_ONE_SIDED = np.array([operator.name in ("sqrt", "log", "pow", "div") for operator in TABLE])
+_SCALE_FREE = by_code(lambda operator: operator.name in ("sqrt", "square", "abs", "log"))
+_SHIFT_FREE = by_code(lambda operator: operator.name == "exp")
+_ONE_SIDED = by_code(lambda operator: operator.name in ("sqrt", "log", "pow", "div"))
 _EXPONENTS = np.array([-2.0, -1.0, -0.5, 0.3, 0.7, 1.5, 3.0])
 
 
@@ -97,6 +97,14 @@ def weighted_like(bench: Bench, node: int, other: int) -> int:
 
 
 @helper
+def paired(bench: Bench, op: int, node: int, other: int) -> int:
+    """A binary function. A user's own may mind the scale of both operands."""
+    if op >= N_BUILT_IN:
+        node = scaled(bench.store, node, between(bench.stream, 0.3, 3.0))
+    return join(bench.store, op, node, other)
+
+
+@helper
 def bend(bench: Bench, node: int) -> int:
     """A function of the tree, placed and scaled so that it bends where the data are."""
     store, stream = bench.store, bench.stream
@@ -116,7 +124,7 @@ def bend(bench: Bench, node: int) -> int:
         exponent = _EXPONENTS[streams.below(stream, len(_EXPONENTS))]
         return join(store, op, node, constant(store, exponent) if op == POW else node)
     if ARITIES[op] == 2:
-        return join(store, op, node, constant(store, centre))
+        return paired(bench, op, node, constant(store, centre))
     if _SCALE_FREE[op]:
         node = node if plain else shifted(store, node, centre)
         return join(store, op, node, node)

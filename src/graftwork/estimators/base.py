@@ -59,6 +59,10 @@ class FormulaEstimator(BaseEstimator):
         """Write a model file for `graftwork.load`. A failed write leaves an older file whole."""
         write_model(path, storage.to_model(self))
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return storage.portable(state) if self.__sklearn_is_fitted__() else state
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 

@@ -1,5 +1,6 @@
 """Checks of parameters. Each message names the parameter and what it may be."""
 
+import os
 from collections.abc import Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
@@ -10,6 +11,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graftwork.core.operators import SEARCHABLE
+from graftwork.formula.defining import define
+from graftwork.formula.expression import Apply, Custom, Operation
+from graftwork.search.checkpoint import Checkpoint
+
+MAX_OWN_OPERATORS = 20
 
 
 def whole(name: str, value: Any, low: int, high: float = np.inf) -> int:
@@ -37,13 +43,28 @@ def one_of(name: str, value: Any, options: Sequence[str]) -> str:
     return value
 
 
-def operator_names(value: Any) -> list[str]:
-    """From a sequence of names, or names in one string."""
-    names = value.replace(",", " ").split() if isinstance(value, str) else value
-    if not np.iterable(names) or not len(names := list(names)):
+def operators(value: Any) -> dict[str, Operation]:
+    """From names, definitions and functions in a list, or names and definitions in one string."""
+    if isinstance(value, str):
+        parts = (
+            [part] if "=" in part else part.replace(",", " ").split() for part in value.split(";")
+        )
+        items = [item for part in parts for item in part]
+    else:
+        items = list(value) if np.iterable(value) else [value] * callable(value)
+    if not items:
         raise ValueError(f"operators must name at least one operator, not {value!r}.")
-    checked = {one_of("Each of operators", name, SEARCHABLE) for name in names}
-    return [name for name in SEARCHABLE if name in checked]
+    names, own = set[str](), dict[str, Custom]()
+    for item in items:
+        if callable(item) or (isinstance(item, str) and "=" in item):
+            custom = define(item, own)
+            if own.setdefault(custom.operator, custom) != custom:
+                raise ValueError(f"operators defines {custom.operator!r} twice.")
+        else:
+            names.add(one_of("Each of operators, if no definition,", item, ["all", *SEARCHABLE]))
+    if len(own) > MAX_OWN_OPERATORS:
+        raise ValueError(f"operators defines {len(own)}; the limit is {MAX_OWN_OPERATORS}.")
+    return {name: Apply(name) for name in SEARCHABLE if {name, "all"} & names} | own
 
 
 def thread_count(n_jobs: Any) -> int:
@@ -61,3 +82,13 @@ def seed(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31))
     return whole("random_state", random_state, 0, 2**32 - 1)
+
+
+def checkpoint(path: Any, random_state: Any) -> tuple[Checkpoint | None, int]:
+    """With the seed of the fit."""
+    if path is None:
+        return None, seed(random_state)
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"checkpoint must be the path of a file, not {path!r}.")
+    file = Checkpoint(path)
+    return file, file.seed(seed(random_state), isinstance(random_state, Integral))

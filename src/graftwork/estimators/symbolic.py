@@ -1,29 +1,32 @@
 """The default estimators: a validated sum of evolved terms, with nothing to tune."""
 
 import math
+import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from graftwork.core.operators import SEARCHABLE
 from graftwork.core.workers import Workers, single_threaded_blas
-from graftwork.estimators import checks, columns
+from graftwork.estimators import checks, symbolic_settings
 from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor, Sample
 from graftwork.formula.results import Candidate, SymbolicResult
+from graftwork.search.knowledge.constraints import Constraints
+from graftwork.search.knowledge.losses import RowLoss
 from graftwork.search.progress import Callback
 from graftwork.search.terms.folds import Folds, Split, default_splits
 from graftwork.search.terms.search import Search
 from graftwork.search.terms.summary import summarise
-from graftwork.search.terms.task import Task
 
 MAX_CLASSES = 100
 FINISHING_SECONDS = 0.25  # kept back from `max_time`, to choose and write out the formulas
@@ -33,25 +36,13 @@ class Symbolic(FormulaEstimator):
     """The parameters and the fit of both default estimators; docs/guide.md describes them."""
 
     result_: SymbolicResult
-
-    def __init__(
-        self,
-        *,
-        max_size: int | None = None,
-        max_time: float | None = None,
-        operators: Sequence[str] | None = None,
-        cv: Any = None,
-        callback: Callback | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.max_size = max_size
-        self.max_time = max_time
-        self.operators = operators
-        self.cv = cv
-        self.callback = callback
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    max_size: int | None
+    max_time: float | None
+    cv: Any
+    checkpoint: str | os.PathLike[str] | None
+    callback: Callback | None
+    random_state: Any
+    n_jobs: int | None
 
     def fit(
         self,
@@ -65,7 +56,8 @@ class Symbolic(FormulaEstimator):
     ) -> Self:
         """Search, validating on folds that keep `groups` together, or on `X_val` and `y_val`."""
         started, seconds = time.monotonic(), self._seconds_to_search()
-        seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
+        checkpoint, seed = checks.checkpoint(self.checkpoint, self.random_state)
+        threads = checks.thread_count(self.n_jobs)
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be a function, not {self.callback!r}.")
         rng = np.random.default_rng(seed)
@@ -82,29 +74,36 @@ class Symbolic(FormulaEstimator):
 
         samples = [training, validation] if validation else [training]
         with Workers(threads) as workers, single_threaded_blas(), np.errstate(all="ignore"):
-            task = self._task(samples)
-            if self.max_size is not None:
-                checks.whole("max_size", self.max_size, task.n_scores, 100_000)
+            task, givens = symbolic_settings.task_of(
+                self, samples, self._class_weights(training), seed
+            )
             folds = Folds(task, np.arange(n_rows), splits, seconds, rng)
+            journal = symbolic_settings.journal_of(self, checkpoint, folds)
             seconds -= time.monotonic() - started
-            search = Search(folds, seed, self.max_size, seconds, self.callback, workers)
+            search = Search(folds, givens, seed, seconds, self.callback, workers, journal)
             weights = np.concatenate([sample.weights for sample in samples])
             units = None if groups is None else groups[kept]
             classes = tuple(self.classes_.tolist()) if task.n_classes else ()
             try:
                 search.run()
                 self.result_ = summarise(search, classes, units, weights, rng)
-            finally:  # an interrupt, even during the last step, leaves the best so far
+            except BaseException:  # an interrupt, even during the last step, leaves the best so far
                 search.stopped = True
-                if search.families and not self.__sklearn_is_fitted__():
-                    self.result_ = summarise(search, classes, units, weights, rng)
+                with suppress(ValueError):  # which may not meet the constraints yet
+                    if search.families:
+                        self.result_ = summarise(search, classes, units, weights, rng)
+                raise
         return self
 
-    def select(self, size: int | None = None) -> Self:
-        """Switch to the largest formula of at most `size`, or back to the search's own pick."""
+    def select(self, size: int | None = None, *, given: str | None = None) -> Self:
+        """Switch to the largest formula of at most `size`, to one of `formulas`, or back."""
         check_is_fitted(self)
-        own = self.result_.front[self.result_.default].formula.size
-        self.result_ = self.result_.within(own if size is None else checks.whole("size", size, 1))
+        if given is not None:
+            self.result_ = self.result_.with_given(given)
+        elif size is not None:
+            self.result_ = self.result_.within(checks.whole("size", size, 1))
+        else:
+            self.result_ = structs.replace(self.result_, selected=self.result_.default)
         return self
 
     @property
@@ -116,6 +115,9 @@ class Symbolic(FormulaEstimator):
         )
         names = ["size", "train_error", "validated_error", "cv_score", "cv_score_std"]
         front = pd.DataFrame(rows, columns=names)
+        for name in ("validated_loss", "given"):
+            if any(getattr(candidate, name) is not None for candidate in self.result_.front):
+                front[name] = [getattr(candidate, name) for candidate in self.result_.front]
         front["selected"] = front.index == self.result_.selected
         front["formula"] = [str(candidate.formula) for candidate in self.result_.front]
         return front
@@ -129,6 +131,11 @@ class Symbolic(FormulaEstimator):
     def cv_score_std_(self) -> float:
         """The standard error of that estimate."""
         return self._selected.cv_score_std
+
+    @property
+    def constants_(self) -> dict[str, float]:
+        """The values of the named constants, if the formula is one of `formulas`."""
+        return dict(self._selected.constants)
 
     @property
     def baseline_scores_(self) -> dict[str, float]:
@@ -152,24 +159,6 @@ class Symbolic(FormulaEstimator):
 
     def _class_weights(self, training: Sample) -> np.ndarray | None:
         return None
-
-    def _task(self, samples: list[Sample]) -> Task:
-        """The training rows, followed by any given to validate on."""
-        names = SEARCHABLE if self.operators is None else checks.operator_names(self.operators)
-        inputs = columns.learn_inputs(self.columns_, samples[0].cells, flag_gaps=True)
-        X = [columns.design_matrix(inputs, sample.cells) for sample in samples]
-        y = np.concatenate([sample.y for sample in samples])
-        weights = np.concatenate([sample.weights for sample in samples])
-        by_class = self._class_weights(samples[0])
-        return Task(
-            inputs,
-            np.vstack(X) if len(X) > 1 else X[0],
-            y,
-            weights if by_class is None else weights * by_class[y],
-            slice(len(X[0])),
-            0 if by_class is None else len(by_class),
-            names,
-        )
 
     def _splits(
         self,
@@ -211,6 +200,26 @@ def _group_numbers(groups: Any, n_rows: int) -> np.ndarray | None:
 class SymbolicRegressor(Symbolic, FormulaRegressor):
     """Finds a short formula for a number, and says how well it will hold on new rows."""
 
+    def __init__(
+        self,
+        *,
+        max_size: int | None = None,
+        max_time: float | None = None,
+        operators: Sequence[Any] | None = None,
+        constraints: Constraints | dict[str, Any] | None = None,
+        formulas: Sequence[str] | None = None,
+        loss: str | RowLoss = "squared",
+        cv: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        callback: Callback | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.max_size, self.max_time, self.operators = max_size, max_time, operators
+        self.constraints, self.formulas, self.loss, self.cv = constraints, formulas, loss, cv
+        self.checkpoint, self.callback = checkpoint, callback
+        self.random_state, self.n_jobs = random_state, n_jobs
+
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """A low and a high value for each row, expected to hold this share of new targets."""
         level = checks.real("level", level, 0, 1, ends=False)
@@ -225,18 +234,25 @@ class SymbolicClassifier(Symbolic, FormulaClassifier):
         *,
         max_size: int | None = None,
         max_time: float | None = None,
-        operators: Sequence[str] | None = None,
-        cv: Any = None,
+        operators: Sequence[Any] | None = None,
+        constraints: Constraints | dict[str, Any] | None = None,
+        formulas: Sequence[str] | None = None,
         class_weight: dict[Any, float] | str | None = None,
+        cv: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         callback: Callback | None = None,
         random_state: Any = None,
         n_jobs: int | None = 1,
     ) -> None:
-        super().__init__(max_size=max_size, max_time=max_time, operators=operators, cv=cv)
-        self.class_weight = class_weight
-        self.callback = callback
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+        self.max_size, self.max_time, self.operators = max_size, max_time, operators
+        self.constraints, self.formulas, self.class_weight, self.cv = (
+            constraints,
+            formulas,
+            class_weight,
+            cv,
+        )
+        self.checkpoint, self.callback = checkpoint, callback
+        self.random_state, self.n_jobs = random_state, n_jobs
 
     def _class_weights(self, training: Sample) -> np.ndarray:
         if len(self.classes_) > MAX_CLASSES:

@@ -36,7 +36,7 @@ class TreeGP(FormulaEstimator):
         population_size: int = 1000,
         generations: int = 1000,
         *,
-        operators: Sequence[str] = ("add", "sub", "mul", "div"),
+        operators: Sequence[Any] = ("add", "sub", "mul", "div"),
         max_depth: int = 9,
         max_size: int | None = None,
         initial_depth: int = 6,
@@ -107,7 +107,8 @@ class TreeGP(FormulaEstimator):
         With `validate_each` it has a keeper for each of those values of `validate`, and they hold
         on to every model that they kept on the way.
         """
-        evolution = tree_settings.evolution(self, self._task)
+        operators = checks.operators(self.operators)
+        evolution = tree_settings.evolution(self, operators, self._task)
         seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
         share = checks.real("validation_fraction", self.validation_fraction, 0, 1, ends=False)
         max_cost = math.inf if self.max_cost is None else checks.whole("max_cost", self.max_cost, 1)
@@ -128,7 +129,15 @@ class TreeGP(FormulaEstimator):
         inputs = columns.learn_inputs(self.columns_, training.cells)
         with Workers(threads) as workers:
             yield TreeRun(
-                evolution, keepers, inputs, training, validation, self._loss, workers, seed
+                evolution,
+                keepers,
+                inputs,
+                operators,
+                training,
+                validation,
+                self._loss,
+                workers,
+                seed,
             )
 
     def errors_of(self, run: TreeRun, roots: np.ndarray, X: Any, y: Any) -> np.ndarray:

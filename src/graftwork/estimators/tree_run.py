@@ -1,6 +1,6 @@
 """One evolution on a user's rows, and what can be read from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from graftwork.core.store import INDEX, Store
 from graftwork.core.workers import Workers
 from graftwork.estimators import columns
 from graftwork.estimators.base import Sample
-from graftwork.formula.expression import Expression, Input, from_steps
+from graftwork.formula.expression import Expression, Input, Operation, from_steps
 from graftwork.formula.simplify import simplify_exactly
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.tree.evolution import Evolution
@@ -38,6 +38,7 @@ class TreeRun:
         evolution: Evolution,
         keepers: Sequence[Keeper],
         inputs: list[Input],
+        operators: Mapping[str, Operation],
         training: Sample,
         validation: Sample | None,
         loss: Loss,
@@ -45,7 +46,7 @@ class TreeRun:
         seed: int,
     ) -> None:
         self.evolution, self.keepers, self.inputs = evolution, keepers, inputs
-        self.loss, self.workers, self.seed = loss, workers, seed
+        self.operators, self.loss, self.workers, self.seed = operators, loss, workers, seed
         self.store = Store(len(inputs), capacity=16 * evolution.population_size)
         self._rows = self._rows_of(training), self._rows_of(validation) if validation else None
         self._make_evaluators()
@@ -109,4 +110,7 @@ class TreeRun:
         return Stages(roots, generation, cost, self.store.sizes[roots], train, validation)
 
     def expression(self, root: int) -> Expression:
-        return simplify_exactly(from_steps(self.store.postfix(root), self.inputs))
+        leaves = [(leaf,) for leaf in self.inputs]
+        return simplify_exactly(
+            from_steps(self.store.postfix(root), leaves, self.operators.values())
+        )

@@ -13,6 +13,7 @@ from graftwork.core.operators import CODES
 from graftwork.core.store import SIZE_LIMIT
 from graftwork.core.variation import Grammar
 from graftwork.estimators import checks
+from graftwork.formula.expression import Operation, code
 from graftwork.search.tree.controls import CONTROLS, Control
 from graftwork.search.tree.evolution import Evolution
 from graftwork.search.tree.generation import Generation
@@ -25,11 +26,12 @@ MAX_DEPTH = 100
 MAX_INITIAL_DEPTH = 10
 
 
-def evolution(model: Any, task: str) -> Evolution:
-    names = checks.operator_names(model.operators)
+def evolution(model: Any, operators: Mapping[str, Operation], task: str) -> Evolution:
     max_size = SIZE_LIMIT if model.max_size is None else model.max_size
     grammar = Grammar(
-        np.array([CODES["pdiv" if name == "div" else name] for name in names]),
+        np.array(
+            [CODES["pdiv"] if name == "div" else code(own) for name, own in operators.items()]
+        ),
         checks.whole("max_depth", model.max_depth, 1, MAX_DEPTH),
         checks.whole("max_size", max_size, 1, SIZE_LIMIT),
         checks.whole("initial_depth", model.initial_depth, 1, MAX_INITIAL_DEPTH),

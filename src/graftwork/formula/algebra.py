@@ -8,7 +8,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from graftwork.formula.evaluation import constant_value
-from graftwork.formula.expression import Apply, Expression, Input, Number, call, fold, number
+from graftwork.formula.expression import (
+    Apply,
+    Custom,
+    Expression,
+    Input,
+    Number,
+    call,
+    fold,
+    number,
+)
 
 Product = tuple[tuple[Expression, float], ...]  # factors and their exponents
 
@@ -51,7 +60,7 @@ def signed_sum(terms: Iterable[tuple[bool, Expression]]) -> Expression:
     """Terms, each with whether it is subtracted. One that is not comes first, if there is one."""
     terms = list(terms)
     negative, first = terms.pop(next((i for i, term in enumerate(terms) if not term[0]), 0))
-    if negative and isinstance(first[0], Number) and _is_product(first):
+    if negative and isinstance(first[0], Number) and is_product(first):
         first = (Number(-first[0].value), *first[1:])
     elif negative:
         first = call("neg", first)
@@ -61,13 +70,13 @@ def signed_sum(terms: Iterable[tuple[bool, Expression]]) -> Expression:
     )
 
 
-def _is_product(expression: Expression) -> bool:
+def is_product(expression: Expression) -> bool:
     """Whether the first leaf multiplies the whole."""
 
     def reaches_first(operator: str, operands: list[bool]) -> bool:
         return operands[0] and operator in ("mul", "div")
 
-    return fold(expression, lambda _: True, reaches_first)
+    return fold(expression, lambda _: True, reaches_first, lambda *_: False)
 
 
 def _order(factor: tuple[Expression, float]) -> tuple[int, str]:
@@ -80,15 +89,19 @@ class Algebra:
     def __init__(self, operators: Collection[str]) -> None:
         self.operators = operators
 
-    def linear(self, expression: Expression, scales: dict[Input, float] | None = None) -> Linear:
-        """The expression as a sum. Each input in `scales` is first divided by its scale."""
+    def linear(self, expression: Expression) -> Linear:
+        """The expression as a sum."""
 
         def leaf(token: Number | Input) -> Linear:
-            if isinstance(token, Number):
-                return Linear(token.value)
-            return Linear.of((token,), 1 / (scales or {}).get(token, 1.0))
+            return Linear(token.value) if isinstance(token, Number) else Linear.of((token,))
 
-        return fold(expression, leaf, self._apply)
+        def custom(own: Custom, operands: list[Linear]) -> Linear:
+            return Linear.of(call(own, *map(self.write, operands)))
+
+        return fold(expression, leaf, self._apply, custom)
+
+    def simplified(self, expression: Expression) -> Expression:
+        return self._sum(self.linear(expression))
 
     def signed_terms(self, linear: Linear) -> list[tuple[bool, Expression]]:
         return [(value < 0, self._term(abs(value), p)) for p, value in linear.terms.items()]
@@ -98,8 +111,11 @@ class Algebra:
             return number(linear.constant)
         if linear.constant and abs(linear.lead) != 1:  # k*(x - c) shows where a function bends
             return call("mul", number(linear.lead), self.write(linear.over(linear.lead)))
+        return self._sum(linear)
+
+    def _sum(self, linear: Linear) -> Expression:
         constant = [(linear.constant < 0, number(abs(linear.constant)))] if linear.constant else []
-        return signed_sum(self.signed_terms(linear) + constant)
+        return signed_sum(self.signed_terms(linear) + constant or [(False, number(0))])
 
     def _term(self, coefficient: float, product: Product) -> Expression:
         divides = "div" in self.operators
@@ -130,6 +146,10 @@ class Algebra:
 
     def _common(self, linear: Linear) -> tuple[Product, Linear]:
         """Factors to take out of a sum, and what is left. Here, none."""
+        return (), linear
+
+    def _magnitudes(self, linear: Linear) -> tuple[Product, Linear]:
+        """The same for a sum under a root, which only factors of one sign may leave."""
         return (), linear
 
     def _multiply(self, a: Linear, b: Linear, power: float) -> Linear:
@@ -169,7 +189,7 @@ class Algebra:
         if name == "pow" and not a.terms and a.constant > 0 and "exp" in self.operators:
             return self._apply("exp", [Linear().add(b, math.log(a.constant))])
         if power is not None or name in ("log", "abs"):
-            common, a = self._common(a) if power is not None else ((), a)
+            common, a = self._magnitudes(a) if power is not None else ((), a)
             scale = abs(a.lead)
             inner = self.write(a.over(a.lead if name == "abs" else scale))
             if power is not None:
@@ -183,8 +203,28 @@ class Algebra:
         return Linear.of(call(name, *map(self.write, operands)))
 
 
+class Expanding(Algebra):
+    """Multiplies out."""
+
+    def _multiply(self, a: Linear, b: Linear, power: float) -> Linear:
+        def parts(linear: Linear) -> list[Linear]:
+            terms = [Linear(0.0, {product: value}) for product, value in linear.terms.items()]
+            return [*terms, Linear(linear.constant)]
+
+        whole = Linear()
+        for left in parts(a):
+            for right in parts(b) if power == 1 else [b]:
+                whole.add(super()._multiply(left, right, power))
+        return whole
+
+
 class Factoring(Algebra):
-    """Clears the fractions from each sum and takes common columns out, which must be positive."""
+    """Clears the fractions from each sum and takes common columns out."""
+
+    def __init__(self, operators: Collection[str], signed: Collection[Input]) -> None:
+        """`signed` are the columns that can be negative."""
+        super().__init__(operators)
+        self.signed = {(leaf,) for leaf in signed}
 
     def signed_terms(self, linear: Linear) -> list[tuple[bool, Expression]]:
         common, rest = self._common(Linear(0.0, linear.terms))
@@ -194,6 +234,16 @@ class Factoring(Algebra):
         for product, value in linear.terms.items():
             turned.add(Linear(0.0, dict([self._turned(product, value)])))
         return super().signed_terms(turned)
+
+    def _apply(self, name: str, operands: list[Linear]) -> Linear:
+        """exp(b*log(a)) is a^b."""
+        if name == "exp" and len(operands[0].terms) == 1 and not operands[0].constant:
+            ((product, value),) = operands[0].terms.items()
+            for at, (factor, power) in enumerate(product):
+                if power == 1 and factor[-1] == Apply("log") and len(product) > 1:
+                    exponent = self.write(Linear(0.0, {product[:at] + product[at + 1 :]: value}))
+                    return Linear.of(call("pow", factor[:-1], exponent))
+        return super()._apply(name, operands)
 
     def _turned(self, product: Product, value: float) -> tuple[Product, float]:
         """Puts a minus sign into a difference, where it costs nothing."""
@@ -210,6 +260,13 @@ class Factoring(Algebra):
             others = (item for item in product if item[0] not in dict(rooted))
             product = (*others, (super()._term(1.0, tuple(rooted)), 0.5))
         return super()._term(coefficient, product)
+
+    def _magnitudes(self, linear: Linear) -> tuple[Product, Linear]:
+        common, rest = self._common(linear)
+        signed = [power for factor, power in common if factor in self.signed]
+        if signed and ("abs" not in self.operators or any(power % 2 for power in signed)):
+            return (), linear
+        return tuple((call("abs", f) if f in self.signed else f, p) for f, p in common), rest
 
     def _common(self, linear: Linear) -> tuple[Product, Linear]:
         parts = [(dict(product), value) for product, value in linear.terms.items()]

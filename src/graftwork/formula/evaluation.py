@@ -9,7 +9,15 @@ from graftwork.core import program as programs
 from graftwork.core.evaluator import BLOCK_ROWS
 from graftwork.core.rows import aligned, padded
 from graftwork.core.store import Store
-from graftwork.formula.expression import Category, Expression, Input, Missing, inputs_of, to_steps
+from graftwork.formula.expression import (
+    Category,
+    Expression,
+    Input,
+    Missing,
+    expanded,
+    inputs_of,
+    to_steps,
+)
 
 CHUNK_ROWS = 4096  # gathered at a time, so that a row-major table is read from memory once
 _UNUSED = np.empty(0)
@@ -46,7 +54,7 @@ class Compiled:
     """Expressions, ready to run."""
 
     def __init__(self, expressions: Sequence[Expression]) -> None:
-        tokens = tuple(token for expression in expressions for token in expression)
+        tokens = tuple(token for expression in expressions for token in expanded(expression))
         self.inputs, self.count = inputs_of(tokens), len(expressions)
         store = Store(len(self.inputs))
         roots = store.build(to_steps(tokens, self.inputs))

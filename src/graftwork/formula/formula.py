@@ -9,8 +9,17 @@ from typing import Any, Literal
 import numpy as np
 from msgspec import Struct
 
+from graftwork.core.operators import TABLE, Operator
 from graftwork.formula.evaluation import Cells, Compiled
-from graftwork.formula.expression import Category, Expression, Input, inputs_of, size
+from graftwork.formula.expression import (
+    Apply,
+    Category,
+    Expression,
+    Input,
+    expanded,
+    inputs_of,
+    size,
+)
 from graftwork.formula.layout import ColumnSummary, Layout
 from graftwork.formula.text import to_text
 
@@ -41,6 +50,12 @@ class Formula(Struct, frozen=True, dict=True, omit_defaults=True):
     @property
     def inputs(self) -> list[Input]:
         return inputs_of(tuple(token for score in self.scores for token in score))
+
+    @property
+    def operators(self) -> list[Operator]:
+        """The built-in ones that it uses, also inside a user's own."""
+        tokens = {token for score in self.scores for token in expanded(score)}
+        return [operator for operator in TABLE if Apply(operator.name) in tokens]
 
     @cached_property
     def table(self) -> Layout:

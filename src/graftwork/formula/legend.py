@@ -2,10 +2,9 @@
 
 import math
 
-from graftwork.core.operators import TABLE
-from graftwork.formula.expression import Apply, Category, Column, Missing
+from graftwork.formula.expression import Category, Column, Custom, Missing
 from graftwork.formula.formula import Formula
-from graftwork.formula.text import TextPrinter, quoted
+from graftwork.formula.text import TextPrinter, definition_text, quoted
 
 MAX_LISTED = 15
 
@@ -48,8 +47,12 @@ def decision(formula: Formula) -> list[str]:
 
 
 def operator_notes(formula: Formula) -> list[str]:
-    tokens = {token for score in formula.scores for token in score}
-    return [op.forms.meaning for op in TABLE if op.forms.meaning and Apply(op.name) in tokens]
+    return [operator.forms.meaning for operator in formula.operators if operator.forms.meaning]
+
+
+def definitions(formula: Formula) -> list[str]:
+    own = (token for score in formula.scores for token in score if isinstance(token, Custom))
+    return [definition_text(token) for token in dict.fromkeys(own)]
 
 
 def domain_text(formula: Formula) -> str:
@@ -75,5 +78,5 @@ def legend(formula: Formula) -> list[str]:
         ),
         "missing(x) is 1 where x has a gap, otherwise 0.": Missing in map(type, leaves),
     }
-    keys = [*operator_notes(formula), *filter(notes.get, notes)]
+    keys = [*definitions(formula), *operator_notes(formula), *filter(notes.get, notes)]
     return [*domain_notes(formula), *decision(formula), *keys]

@@ -9,14 +9,26 @@ import msgspec
 from msgspec import Struct
 
 from graftwork.core.operators import OPERATORS
-from graftwork.formula.expression import Apply, Category, Column, Number, inputs_of
+from graftwork.formula.expression import (
+    MAX_DEFINITION,
+    MAX_NODES,
+    Apply,
+    Category,
+    Column,
+    Custom,
+    Expression,
+    Number,
+    arity,
+    expanded_length,
+    inputs_of,
+)
 from graftwork.formula.files import write_atomically
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import ColumnSummary, Layout, Source
 from graftwork.formula.results import SymbolicResult, TreeResult
 
 FORMAT = "graftwork-model"
-VERSION = 1
+VERSION = 2  # each version so far only added to the one before
 
 Estimator = Literal[
     "SymbolicRegressor", "SymbolicClassifier", "TreeGPRegressor", "TreeGPClassifier"
@@ -83,7 +95,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
             f"up to {VERSION}). Upgrade graftwork to open it."
         )
     try:
-        _require(heading.version == VERSION, "it has no valid version")
+        _require(heading.version in range(1, VERSION + 1), "it has no valid version")
         model = msgspec.json.decode(content, type=Model, strict=False)
         _check(model)
     except ValueError as error:
@@ -126,18 +138,27 @@ def _check_formula(formula: Formula, columns: dict[str, ColumnSummary]) -> None:
     _require(counts == expected, "the scores do not match the classes")
     tested = inputs_of(tuple(token for condition in formula.domain for token in condition))
     _require(set(tested) <= set(formula.inputs), "the domain reads a column that the scores do not")
-    for score in formula.scores + formula.domain:
-        depth = 0
-        for token in score:
-            if isinstance(token, Apply):
-                _require(token.operator in OPERATORS, f"{token.operator!r} is not an operator")
-                depth -= OPERATORS[token.operator].arity
-                _require(depth >= 0, "an operator lacks operands")
-            elif isinstance(token, Number):
-                _require(math.isfinite(token.value), "a constant is not finite")
-            else:
-                _require(token.name in columns, f"the column {token.name!r} is not listed")
-                wrong = Category if columns[token.name].labels is None else Column
-                _require(not isinstance(token, wrong), f"{token.name!r} is of the wrong kind")
-            depth += 1
-        _require(depth == 1, "a formula is incomplete")
+    for expression in formula.scores + formula.domain:
+        _check_expression(expression, columns)
+        _require(expanded_length(expression) <= MAX_NODES, "a formula is too large")
+
+
+def _check_expression(expression: Expression, columns: dict[str, ColumnSummary]) -> None:
+    depth = 0
+    for token in expression:
+        if isinstance(token, Apply):
+            _require(token.operator in OPERATORS, f"{token.operator!r} is not an operator")
+        elif isinstance(token, Custom):
+            parameters = {name: ColumnSummary(name, False) for name in token.parameters}
+            is_sound = token.operator.isidentifier() and len(token.body) <= MAX_DEFINITION
+            _require(is_sound and 0 < len(parameters) == arity(token), "a definition is unsound")
+            _check_expression(token.body, parameters)
+        elif isinstance(token, Number):
+            _require(math.isfinite(token.value), "a constant is not finite")
+        else:
+            _require(token.name in columns, f"the column {token.name!r} is not listed")
+            wrong = Category if columns[token.name].labels is None else Column
+            _require(not isinstance(token, wrong), f"{token.name!r} is of the wrong kind")
+        _require(depth >= arity(token), "an operator lacks operands")
+        depth += 1 - arity(token)
+    _require(depth == 1, "a formula is incomplete")

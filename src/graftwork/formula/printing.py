@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 from graftwork.core.operators import ATOM, OPERATORS, POWER, PRODUCT, Operator
-from graftwork.formula.expression import Apply, Expression, Input, Number, fold
+from graftwork.formula.expression import Apply, Expression, Input, Number, arity, fold
 
 _SLOT = re.compile(r"\$([abAB])")
 
@@ -45,6 +45,7 @@ class Printer:
     # No value where the first text is negative, otherwise the second.
     guard: ClassVar[str]
     minus: ClassVar[str] = "-"
+    pi: ClassVar[str] = ""  # without a name, it is written as any number is
     typeset: ClassVar[bool] = False  # for eyes only, so a*(b*c) may lose its brackets
     max_length: ClassVar[float] = math.inf
     max_nesting: ClassVar[float] = math.inf
@@ -102,7 +103,7 @@ class Printer:
     def _leaf(self, token: Number | Input) -> Printed:
         if not isinstance(token, Number):
             return Printed(self.input(token), is_leaf=True)
-        text = self.number(token.value)
+        text = self.pi if self.pi and token.value == math.pi else self.number(token.value)
         is_product = text.startswith(self.minus) or (self.typeset and "e" in repr(token.value))
         return Printed(text, PRODUCT if is_product else ATOM, is_leaf=True, number=token.value)
 
@@ -152,7 +153,7 @@ def _starts(expression: Expression) -> list[int]:
     starts: list[int] = []
     for position, token in enumerate(expression):
         start = position
-        for _ in range(OPERATORS[token.operator].arity if isinstance(token, Apply) else 0):
+        for _ in range(arity(token)):
             start = starts[start - 1]
         starts.append(start)
     return starts

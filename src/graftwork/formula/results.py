@@ -20,7 +20,7 @@ class TreeResult(Struct, frozen=True, tag="tree"):
     history: dict[str, list[float | None]]
 
 
-class Candidate(Struct, frozen=True):
+class Candidate(Struct, frozen=True, omit_defaults=True):
     """The best formula of one size. Errors are RMSE or log loss; scores are R2 or accuracy."""
 
     formula: Formula
@@ -32,6 +32,14 @@ class Candidate(Struct, frozen=True):
     residual_quantiles: tuple[float, ...] = ()
     # False if interval arithmetic could not rule out a pole or domain error near the data.
     proven: bool = True
+    validated_loss: float | None = None  # the mean of the user's loss, if one was set
+    given: str | None = None  # the text of a user's formula, which this is once fitted
+    constants: dict[str, float] = {}  # the values of the names in that text
+
+    @property
+    def error(self) -> float:
+        """The one that it was judged by."""
+        return self.validated_error if self.validated_loss is None else self.validated_loss
 
     def margin(self, level: float) -> float:
         """The distance from the prediction within which this share of new rows is expected."""
@@ -64,4 +72,21 @@ class SymbolicResult(Struct, frozen=True, tag="symbolic"):
         sizes = [candidate.formula.size for candidate in self.front]
         if size < sizes[0]:
             raise ValueError(f"No formula is as small as {size}. The sizes are {sizes}.")
-        return structs.replace(self, selected=sum(each <= size for each in sizes) - 1)
+        position = sum(each <= size for each in sizes) - 1
+        while self._is_only_for_comparison(position):
+            position -= 1
+        return structs.replace(self, selected=position)
+
+    def with_given(self, text: str) -> Self:
+        """The same, with one of the user's own formulas selected."""
+        texts = [candidate.given for candidate in self.front]
+        if text not in texts:
+            listed = ", ".join(map(repr, filter(None, texts))) or "none"
+            raise ValueError(f"{text!r} is not among the given formulas that were kept: {listed}.")
+        return structs.replace(self, selected=texts.index(text))
+
+    def _is_only_for_comparison(self, position: int) -> bool:
+        """A user's formula is on the front even where a shorter one does better."""
+        own = self.front[position]
+        is_beaten = any(other.error < own.error for other in self.front[:position])
+        return own.given is not None and position != self.default and is_beaten

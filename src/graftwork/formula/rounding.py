@@ -1,5 +1,7 @@
 """Constants with as few digits as keep the fit."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from graftwork.formula.expression import Expression, Number
@@ -16,12 +18,14 @@ def shortest(value: float, tolerance: float) -> float:
     return value
 
 
-def round_constants(expression: Expression, tolerances: list[float], care: float) -> Expression:
+def round_constants(
+    expression: Expression, tolerances: list[float], care: float, kept: Container[float]
+) -> Expression:
     """Round the constants in their order, each to `care` times its tolerance; none to zero."""
     allowed = iter(tolerances)
 
     def rounded(value: float) -> Number:
         tolerance = np.fmin(next(allowed), 0.4 * abs(value))
-        return Number(shortest(value, care * tolerance))
+        return Number(value if value in kept else shortest(value, care * tolerance))
 
     return tuple(rounded(t.value) if isinstance(t, Number) else t for t in expression)

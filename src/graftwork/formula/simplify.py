@@ -2,8 +2,9 @@
 
 import math
 
+from graftwork.formula.algebra import is_product
 from graftwork.formula.evaluation import constant_value
-from graftwork.formula.expression import Expression, Number, call, fold, number
+from graftwork.formula.expression import Custom, Expression, Number, call, fold, number
 
 _ZERO, _ONE = number(0), number(1)
 
@@ -28,4 +29,18 @@ def _rewrite(operator: str, operands: list[Expression]) -> Expression:
 
 
 def simplify_exactly(expression: Expression) -> Expression:
-    return fold(expression, lambda leaf: (leaf,), _rewrite)
+    return fold(expression, lambda leaf: (leaf,), _rewrite, lambda own, parts: call(own, *parts))
+
+
+def with_minus_signs(expression: Expression) -> Expression:
+    """a + (-2)*b becomes a - 2*b."""
+
+    def rewrite(operator: str | Custom, operands: list[Expression]) -> Expression:
+        first = operands[-1][0]
+        is_negative = isinstance(first, Number) and first.value < 0
+        if operator in ("add", "sub") and is_negative and is_product(operands[-1]):
+            other = "sub" if operator == "add" else "add"
+            return call(other, operands[0], (Number(-first.value), *operands[-1][1:]))  # type: ignore[union-attr]
+        return call(operator, *operands)
+
+    return fold(expression, lambda leaf: (leaf,), rewrite, rewrite)

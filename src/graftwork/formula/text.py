@@ -2,12 +2,12 @@
 
 import json
 
-from graftwork.formula.expression import Category, Column, Expression, Input, Missing
-from graftwork.formula.printing import Printer, number_text
+from graftwork.formula.expression import Category, Column, Custom, Expression, Input, Missing, fold
+from graftwork.formula.printing import Printed, Printer, number_text
 
 
 def name_text(name: str) -> str:
-    return name if name.isidentifier() else "`" + name.replace("`", "``") + "`"
+    return name if name.isidentifier() and name != "pi" else "`" + name.replace("`", "``") + "`"
 
 
 def quoted(text: str) -> str:
@@ -17,6 +17,13 @@ def quoted(text: str) -> str:
 
 class TextPrinter(Printer):
     language = "text"
+    pi = "pi"
+
+    def print(self, expression: Expression) -> Printed:
+        def by_name(own: Custom, operands: list[Printed]) -> Printed:
+            return Printed(f"{own.operator}({', '.join(operand.text for operand in operands)})")
+
+        return fold(expression, self._leaf, self.apply, by_name)
 
     def input(self, leaf: Input) -> str:
         match leaf:
@@ -31,3 +38,7 @@ class TextPrinter(Printer):
 
 def to_text(expression: Expression) -> str:
     return TextPrinter().print(expression).text
+
+
+def definition_text(own: Custom) -> str:
+    return f"{own.operator}({', '.join(map(name_text, own.parameters))}) = {to_text(own.body)}"

@@ -57,7 +57,9 @@ def build(study: Study, method: Method, setting: dict[str, Any], task: str) -> A
         for name in params:
             checks.one_of("A parameter", name, list(model.get_params(deep=False)))
         model.set_params(**params)
-        size = tree_settings.evolution(model, task).population_size
+        size = tree_settings.evolution(
+            model, checks.operators(model.operators), task
+        ).population_size
         tree_settings.validation_rule(model.validate, size)
         return model
     except (ValueError, TypeError, ImportError, AttributeError) as error:

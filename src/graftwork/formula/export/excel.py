@@ -6,8 +6,8 @@ from itertools import groupby
 
 from xlsxwriter.utility import xl_col_to_name
 
-from graftwork.core.operators import OPERATORS, Operator
-from graftwork.formula.expression import Apply, Category, Column, Input, Missing
+from graftwork.core.operators import Operator
+from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.formula import Formula, Label
 from graftwork.formula.printing import Printed, Printer, number_text
 
@@ -46,6 +46,7 @@ def _as_number(text: str) -> float | None:
 
 class ExcelPrinter(Printer):
     language = "excel"
+    pi = "PI()"
     guard = "IF({}<0,NA(),{})"
     max_length = 1000  # of an operand in a workbook, where row numbers add to it
     max_nesting = 40
@@ -181,8 +182,7 @@ def to_excel(
         return _one_cell(ExcelPrinter(formula, places, at), probability)
     except TooLargeError:
         # IFERROR writes a divisor once, and is exact if a zero divisor is the only possible error.
-        used = {token for score in formula.scores for token in score if isinstance(token, Apply)}
-        if any(OPERATORS[token.operator].can_fail for token in used):
+        if any(operator.can_fail for operator in formula.operators):
             raise
         return _one_cell(ExcelPrinter(formula, places, at, catch_errors=True), probability)
 

@@ -10,6 +10,7 @@ from graftwork.formula.printing import Printer, number_text
 class HtmlPrinter(Printer):
     language = "html"
     minus = "&minus;"
+    pi = "&pi;"
     typeset = True
 
     def number(self, value: float) -> str:

@@ -32,6 +32,7 @@ def _text(text: str) -> str:
 class _LatexPrinter(Printer):
     language = "latex"
     brackets = r"\left({}\right)"
+    pi = r"\pi"
     typeset = True
 
     def number(self, value: float) -> str:

@@ -40,6 +40,7 @@ def predict_proba(data):
 
 class _PythonPrinter(ProgramPrinter):
     language = "python"
+    pi = "np.pi"
     guard = "np.where({} < 0, np.nan, {})"
 
     def input(self, leaf: Input) -> str:

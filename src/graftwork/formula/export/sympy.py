@@ -97,6 +97,8 @@ class equals(sympy.Function):
 
 def _number(value: float) -> Any:
     """From its text, since a Float made from a float prints only 15 digits."""
+    if value == np.pi:
+        return sympy.pi
     return (
         sympy.Integer(value)
         if value.is_integer() and abs(value) < 1e9

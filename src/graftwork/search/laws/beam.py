@@ -2,80 +2,97 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import partial
 
 import numpy as np
 
-from graftwork.search.laws.growth import FUNCTIONS, Guesses, extensions, first_laws
-from graftwork.search.laws.law import Law, Sample
-from graftwork.search.laws.snapping import description_length, simplest, snapped
+from graftwork.search.laws.growth import Grower, first_laws
+from graftwork.search.laws.guesses import Group, groups_in
+from graftwork.search.laws.law import Data, Law
+from graftwork.search.laws.snapping import (
+    description_length,
+    shape_length,
+    simplest,
+    snapped,
+    snapped_length,
+)
 
-SEARCH_ROWS = 320
-WIDTH = 3  # laws that are extended
-GUESSES = 6  # tried on each
-FINALISTS = 16
-SNAPPED = 6  # in each generation
+SEARCH_ROWS = 192  # that new laws are first fitted to
+WIDTH = 2  # laws that are extended, and one more for each level of effort
+FINALISTS = 14
+SNAPPED = 5  # in each generation
 DEPTH = 3
-MAX_EXPONENT = 15
+MAX_EXPONENT = 25
 
 
-def _promise(law: Law, sample: Sample) -> float:
+def _promise(law: Law, n_rows: int) -> float:
     """Like the description length, before it is known which numbers will snap."""
-    written = 1.5 * law.free.sum() + len(law.skeleton.steps)
-    return round(len(sample.y) * math.log(law.error) + written, 5)  # equal laws must tie
+    written = 1.5 * law.free.sum() + shape_length(law) / 2 + np.abs(law.numbers[:, 1:]).sum() / 2
+    return round(n_rows * math.log(law.error) + written, 4)  # equal laws must tie
 
 
 def _is_plausible(law: Law) -> bool:
     """Huge exponents that nearly cancel can mimic any function, and explain nothing."""
-    leaves, powers = law.split(np.abs(law.numbers))
-    return law.error < np.inf and max(leaves[:, 1:].max(), powers.max(initial=0)) <= MAX_EXPONENT
+    return law.error < np.inf and np.abs(law.numbers[law.are_exponents]).max() <= MAX_EXPONENT
 
 
-def _by_promise(laws: Iterable[Law], sample: Sample) -> list[Law]:
-    return sorted(filter(_is_plausible, laws), key=lambda law: _promise(law, sample))
-
-
-def _varied(laws: list[Law]) -> list[Law]:
-    """Every other place goes to the best of a new shape, since the best few are often one law."""
+def _varied(laws: Iterable[Law], n_rows: int) -> list[Law]:
+    """By promise, but every other place goes to the best of a new shape, and repeats go."""
+    distinct = {_promise(law, n_rows): law for law in filter(_is_plausible, laws)}
+    ranked = [distinct[promise] for promise in sorted(distinct)]
     shapes: Counter[Hashable] = Counter()
     keys, new_shapes = [], 0
-    for place, law in enumerate(laws):
-        shape = law.skeleton.steps, law.split(law.numbers)[1].round(1).tobytes()
+    for place, law in enumerate(ranked):
+        shape = law.ops, law.numbers[~law.is_product, 0].round(1).tobytes()
         new_shapes += not shapes[shape]
         keys.append(place + 1 if shapes[shape] else new_shapes - 1)
         shapes[shape] += 1
-    return [laws[place] for place in np.argsort(keys, kind="stable")]
+    return [ranked[place] for place in np.argsort(keys, kind="stable")]
 
 
 def best_laws(
-    sample: Sample,
-    operators: Collection[str],
+    data: Data,
+    codes: Mapping[str, int],
     effort: int,
     rng: np.random.Generator,
     is_over: Callable[[], bool],
-) -> Iterator[Law]:
-    """Yield the most believable law so far, after each generation."""
+) -> Iterator[list[Law]]:
+    """Yield each generation's most believable laws, best first."""
 
-    def fit_all(laws: list[Law], rows: Sample, iterations: int) -> list[Law]:
-        return _by_promise((law.fitted(rows, iterations) for law in laws if not is_over()), rows)
+    def fit_all(laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
+        return _varied((rows.fitted(law, iterations) for law in laws if not is_over()), rows.count)
 
-    n_rows, rows = len(sample.y), rng.permutation(len(sample.y))[:SEARCH_ROWS]
-    few = Sample(sample.logs[:, rows], sample.y[rows], sample.roots[rows])
-    beam = [law.measured(few) for law in first_laws(sample)]
-    best = snapped(beam[0].fitted(sample, 10), sample)
-    yield best
-    for depth in range(DEPTH + (effort > 1)):
-        functions = [None, None, *(name for name in FUNCTIONS if name in operators)]
-        guesses = [Guesses(function, few, rng) for function in functions]
-        count = GUESSES if depth else 2 * len(guesses)
-        laws = [new for law in beam for new in extensions(law, few, guesses, count)]
-        laws = fit_all(_varied(fit_all(laws, few, 6))[: 3 * FINALISTS * effort], few, 20)
-        laws = _varied(laws)[: FINALISTS * effort]
-        loose = fit_all([law.released() for law in laws], few, 50)
-        for law in fit_all(_by_promise(laws + loose, few)[: SNAPPED * effort], sample, 30):
-            if not is_over() and _promise(law, sample) < description_length(best, n_rows):
-                best = min(
-                    best, simplest(law, sample), key=lambda one: description_length(one, n_rows)
-                )
-        yield best
-        beam = _varied(loose)[: WIDTH * effort]
+    length = partial(description_length, n_rows=data.count)
+    roots = beam = first_laws(data)
+    plain = [snapped(roots[0], data)] if _is_plausible(roots[0]) else []
+    yield plain
+    known: list[Group] = []
+    shortest, extended = min(map(length, plain), default=np.inf), set[float]()
+    patience = effort
+    for _ in range(DEPTH + 2 * (effort - 1)):
+        few = data.take(rng.permutation(data.count)[:SEARCH_ROWS])
+        grower = Grower(few, codes, rng)
+        laws = [new for law in beam if not is_over() for new in grower.extensions(law, known)]
+        laws = fit_all(_varied(laws, few.count)[: 3 * FINALISTS * effort], few, 15)
+        tight = fit_all(laws[: 2 * FINALISTS * effort], data, 15)
+        loose = fit_all((law.released() for law in tight[: FINALISTS * effort]), data, 30)
+        hopes = {snapped_length(law, data): law for law in [*loose[: SNAPPED * effort], *tight]}
+        hopeful = [
+            hopes[hope] for hope in sorted(hopes)[: SNAPPED * effort] if hope < shortest + 10
+        ]
+        plain = sorted((simplest(law, data) for law in hopeful if not is_over()), key=length)
+        plain = list(filter(_is_plausible, plain))
+        yield plain
+        if plain and length(plain[0]) < shortest:
+            shortest = length(plain[0])
+        elif not (patience := patience - 1):
+            return
+        beam = []
+        for law in [*fit_all((law.released() for law in plain[:1]), data, 10), *loose]:
+            if len(beam) < WIDTH + effort and round(_promise(law, data.count)) not in extended:
+                extended.add(round(_promise(law, data.count)))
+                beam.append(law)
+        groups = groups_in([*plain[:2], *loose[:3]])[:3]
+        beam += roots * (not set(groups) <= set(known))
+        known = groups

@@ -1,201 +1,230 @@
-"""Larger laws from a law: one leaf gains a factor or a neighbour."""
+"""Larger laws from a law: a part of it gains a factor or a neighbour."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from graftwork.core.operators import CODES
-from graftwork.core.store import CONSTANT, VARIABLE, Step
-from graftwork.search.laws.law import ADD, MUL, POW, Law, Sample, Skeleton, tape_of
+from graftwork.core.operators import ARITIES, CODES, N_BUILT_IN
+from graftwork.core.powers import MAX_FREE, MAX_STEPS
+from graftwork.core.store import VARIABLE
+from graftwork.search.laws.guesses import Gap, Group, Products, Screen, bends, plain_groups
+from graftwork.search.laws.law import ADD, MUL, Data, Law, tape_of
 
-# The operators that a law may apply to a leaf, and the typical sizes of that leaf to start from.
-FUNCTIONS = {
-    "exp": (0.1, 3.0),
-    "sin": (0.5, 14.0),
-    "cos": (0.5, 14.0),
-    "log": (0.3, 3.0),
-    "tanh": (0.3, 3.0),
-    "asin": (0.1, 0.7),
+# Factors in postfix, each with the sizes that its product `g` starts from: its sign, and what it
+# is at its least (<), in the middle (=) or at its greatest (>). `c` is a constant to fit.
+FACTORS = {
+    "1 g add": "=0.5 =-1 >-0.7",
+    "1 g add -1 pow": "=2 >-0.7 <-1.5",
+    "1 g add 0.5 pow": "=2 >-0.7",
+    "1 g add -0.5 pow": "=2 >-0.7",
+    "1 g add 2 pow": "=-1",
+    "1 g add -2 pow": "=1 >-0.7",
+    "g exp": "=0.5 =-1 =-8",
+    "g log": "=1 =5",
+    "1 g add log": "=2",
+    "g tanh": "=1",
+    "g asin": ">0.8",
+    "-one g exp add": "=0.7 =-1",
+    "-one g exp add -1 pow": "=0.2 =1.5",
+    "1 c g exp mul add -1 pow": "=1 =-1",
 }
-POWERS = {None: (1, -1, -0.5, 0.5, -2, 2), "exp": (1, -1), "sin": (1, -1), "cos": (1, -1)}
-TRIALS = 400  # first guesses at a new leaf, for each function
+WAVE_FACTORS = ("g WAVE", "1 c g WAVE mul add", "1 -c g WAVE mul add", "1 -c g WAVE mul add -1 pow")
+WAVES = {"sin": np.sin, "cos": np.cos}
+POWERS = np.array([1.0, -1.0, 2.0, -2.0])  # of a group, which no linear screen tells apart
+# For the words that are slots: the logarithm or the value, the sign, and whether it is fitted.
+_SLOTS = {
+    "1": (0, 1, 0),
+    "-one": (0, -1, 0),
+    "g": (0, 1, 1),
+    "c": (-0.3, 1, 1),
+    "-c": (-0.3, -1, 1),
+}
+GROUPS = 6  # tried at each site
+SITES = 3
+ITERATIONS = 5
+KEPT = 3  # of the starts of each factor
 
 
-def first_laws(sample: Sample) -> list[Law]:
+def first_laws(data: Data) -> list[Law]:
     """One power product: as fitted, and as the envelope of a target that changes sign."""
-    size = np.abs(sample.y) * sample.roots
+    logs, column_signs, pivots, y, roots = data.sample
+    size = np.abs(y) * roots
     weights = np.minimum(size / np.median(size[size > 0]), 1.0)  # small values are mostly noise
-    target = np.log(np.maximum(np.abs(sample.y), 1e-300))
-    middle = np.r_[0.0, sample.logs[1:].mean(axis=1)]
-    leaf = np.linalg.lstsq(((sample.logs - middle[:, None]) * weights).T, target * weights)[0]
-    leaf[0] -= leaf @ middle
-    sign = np.array([1.0 if sample.y @ sample.roots >= 0 else -1.0])
-    envelope = Law(Skeleton(((VARIABLE, 0),)), sign, leaf, np.ones(len(leaf), bool))
-    changes_sign = (sample.y * sign < 0).mean() > 0.1
-    return [envelope.fitted(sample, 30), *[envelope.measured(sample)] * int(changes_sign)]
+    centred, target = logs - pivots[:, None], np.log(np.maximum(np.abs(y), 1e-300))
+    numbers = np.linalg.lstsq((centred * weights).T, target * weights)[0]
+    numbers[0] -= numbers @ pivots
+
+    def agreement(odd: np.ndarray) -> float:
+        return float(column_signs[odd].prod(axis=0) @ (y * roots))
+
+    odd = max(
+        data.is_signed & False,
+        data.is_signed & (numbers.round() % 2 == 1),
+        key=lambda odd: abs(agreement(odd)),
+    )
+    for flip in np.diag(data.is_signed)[data.is_signed]:
+        odd = max(odd, odd ^ flip, key=lambda odd: abs(agreement(odd)))
+    signs = np.r_[1.0 if agreement(odd) >= 0 else -1.0, odd[1:]]
+    envelope = Law((VARIABLE,), numbers[None], signs[None], np.ones((1, len(signs)), bool))
+    changes_sign = abs(agreement(odd)) < 0.9 * float(size.sum())
+    return [data.fitted(envelope, 30), *[data.fitted(envelope, 0)] * changes_sign]
 
 
-class Guess(NamedTuple):
-    function: str | None
-    leaf: np.ndarray
-    sign: float
+class Site(NamedTuple):
+    """The part of a law that ends at step `at`. Its `slots` together set its size."""
+
+    law: Law
+    at: int
+    slots: list[int]
+    slope: np.ndarray  # of the weighted law, by the part's logarithm
     values: np.ndarray
+    residuals: np.ndarray
 
 
-class Guesses:
-    """Random sparse leaves, each passed through one function (or through none)."""
-
-    def __init__(self, function: str | None, sample: Sample, rng: np.random.Generator) -> None:
-        self.function, self.sample, self.is_wave = function, sample, function in ("sin", "cos")
-        n_columns, count = len(sample.logs) - 1, TRIALS * (2 if self.is_wave else 1)
-        used = rng.choice([1, 2, 3, 4, 5], (count, 1), p=[0.35, 0.25, 0.15, 0.15, 0.1])
-        odds = [0.02, 0.23, 0.73, 0.02] if self.is_wave else [0.07, 0.43, 0.43, 0.07]
-        self.exponents = rng.choice([-2.0, -1.0, 1.0, 2.0], (count, n_columns), p=odds)
-        self.exponents *= rng.random((count, n_columns)).argsort(axis=1) < used
-        low, high = np.log(FUNCTIONS.get(function or "", (1.0, 1.0)))
-        self.levels = rng.uniform(low, high, count)
-        self.signs = rng.choice([-1.0, 1.0], count) if function == "exp" else np.ones(count)
-        self.values = self._made(self.levels, self.exponents, self.signs)[1]
-        self.squares = self.values**2
-
-    def _made(
-        self, levels: np.ndarray, exponents: np.ndarray, signs: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        logs = self.sample.logs
-        leaves = np.column_stack([levels - exponents @ logs[1:].mean(axis=1), exponents])
-        values = np.exp(leaves @ logs) * signs[:, None]
-        if self.function:
-            tape = tape_of([(VARIABLE, 0), (CODES[self.function], 0)])
-            values = tape.outputs(values.reshape(1, -1)).reshape(len(leaves), -1)
-        values[~(np.abs(values).max(axis=1) < 1e6)] = 0.0
-        return leaves, values
-
-    def near(self, index: int) -> list[Guess]:
-        """A guess with its square and reciprocals, which a linear screen cannot tell apart."""
-        forms = [(1.0, self.signs[index])]
-        if self.function in (None, "exp", "tanh"):
-            signs = (1.0, -1.0) if self.function == "exp" else (1.0,)
-            forms = [(power, sign) for power in (1.0, -1.0, 2.0, -2.0) for sign in signs]
-        powers, signs_ = np.array(forms).T
-        levels = np.full(len(forms), self.levels[index])
-        leaves, values = self._made(levels, powers[:, None] * self.exponents[index], signs_)
-        made = zip(leaves, signs_, values, strict=True)
-        return [Guess(self.function, *parts) for parts in made if np.ptp(parts[2]) > 0]
-
-
-class Extension:
-    """A law under construction."""
-
-    def __init__(self, law: Law, site: int, times: float) -> None:
-        """Starts with leaf number `site` multiplied by `times`."""
-        self.skeleton, self.site, self.signs = law.skeleton, site, list(law.signs)
-        self.leaves, self.powers = map(list, law.split(law.numbers.copy()))
-        self.free_leaves, self.free_powers = map(list, law.split(law.free))
-        self.leaves[site][0] += np.log(abs(times) + 1e-300)
-        self.signs[site] *= 1.0 if times >= 0 else -1.0
-
-    def leaf(self, numbers: np.ndarray, times: float, n_free: int) -> list[Step]:
-        self.leaves.append(np.r_[numbers[0] + np.log(abs(times) + 1e-300), numbers[1:]])
-        self.signs.append(1.0 if times >= 0 else -1.0)
-        self.free_leaves.append(np.arange(len(numbers)) < n_free)
-        return [(VARIABLE, len(self.leaves) - 1)]
-
-    def applied(self, guess: Guess) -> list[Step]:
-        return [*self.leaf(guess.leaf, guess.sign, 1), (CODES[str(guess.function)], 0.0)]
-
-    def raised(self, power: float) -> list[Step]:
-        if power == 1:
-            return []
-        self.powers.append(power)
-        self.free_powers.append(False)
-        return [(CONSTANT, len(self.powers) - 1), POW]
-
-    def done(self, *suffix: Step) -> Law:
-        at = self.skeleton.steps.index((VARIABLE, self.site)) + 1
-        steps = (*self.skeleton.steps[:at], *suffix, *self.skeleton.steps[at:])
-        free = np.r_[np.concatenate(self.free_leaves), np.array(self.free_powers, bool)]
-        numbers = np.r_[np.concatenate(self.leaves), self.powers]
-        return Law(Skeleton(steps), np.array(self.signs), numbers, free)
-
-
-def _variants(
-    law: Law, site: int, guess: Guess, slope: np.ndarray, target: np.ndarray
-) -> Iterator[Law]:
-    """The leaf M becomes M*g, M + M*g or M*(1 + g)^p, sized so that `slope` meets `target`.
-
-    New exponents start fixed at their plain values, where a fit converges in a few steps.
-    """
-    along, zero = slope * guess.values, np.zeros(len(guess.leaf))
-    stay, bring = np.linalg.lstsq(np.column_stack([slope, along]), target)[0]
-    if guess.function:
-        new = Extension(law, site, along @ target / (along @ along))
-        yield new.done(*new.applied(guess), MUL)
-    new, own = Extension(law, site, stay), law.split(law.numbers)[0][site]
-    if not guess.function:
-        yield new.done(*new.leaf(own + guess.leaf, bring * law.signs[site], len(own)), ADD)
-    elif guess.function in ("sin", "cos"):
-        copy = new.leaf(own, bring * law.signs[site], len(own))
-        yield new.done(*copy, *new.applied(guess), MUL, ADD)
-
-    # The line through what the base should be where the guess is low and where it is high.
-    ends = np.sort(guess.values)[[len(slope) // 5, -len(slope) // 5]]
-    wanted = stay + bring * ends
-    for power in POWERS.get(guess.function, ()):
-        side, bases = 1.0, wanted
-        if power != 1:
-            side = np.sign(wanted.sum())
-            bases = np.maximum(side * wanted, 0.05 * np.abs(wanted).max()) ** (1 / power)
-        tilt = (bases[1] - bases[0]) / (ends[1] - ends[0])
-        level = bases[0] - tilt * ends[0]
-        if power < 1 and (level + tilt * guess.values).min() <= 0:
-            level = 0.1 * bases.min() - (tilt * guess.values).min()
-        new = Extension(law, site, side * abs(level) ** power)
-        one = new.leaf(zero, level / abs(level), 0)
-        if guess.function:
-            rest = [*new.leaf(zero, tilt / abs(level), 1), *new.applied(guess), MUL]
+def _scaling_slots(law: Law) -> list[list[int]]:
+    """For each step, the slots whose coefficients scale it, if there are any."""
+    tape, slots = tape_of(law.ops), list[list[int]]()
+    for at, op in enumerate(law.ops):
+        if op == VARIABLE:
+            slot = int(tape.values[at])
+            slots.append([slot] if law.is_product[slot] and law.free[slot, 0] else [])
         else:
-            rest = new.leaf(guess.leaf, tilt / abs(level), 1)
-        yield new.done(*one, *rest, ADD, *new.raised(power), MUL)
+            left, right = slots[tape.lefts[at]], slots[at - 1]
+            both = left + right if op == ADD and left and right else []
+            slots.append(left or right if op == MUL else both)
+    return slots
 
 
-def extensions(law: Law, sample: Sample, all_guesses: Sequence[Guesses], count: int) -> list[Law]:
-    """Laws from the `count` guesses that best explain what refitting this one could not."""
-    residuals, slopes, jacobian = law.linearised(sample)
-    if not np.isfinite(jacobian).all():
-        return []
-    basis = np.linalg.qr(jacobian.T)[0].T
-    unexplained, ranked = residuals - (basis @ residuals) @ basis, []
-    for site in np.flatnonzero(law.split(law.free)[0].any(axis=1)).tolist():
-        against = (np.vstack([basis, unexplained]) * slopes[site]).T
-        for guesses in all_guesses:
-            products, norms = guesses.values @ against, guesses.squares @ slopes[site] ** 2
-            novelty = norms * (1 + 1e-9) - (products[:, :-1] ** 2).sum(axis=1) + 1e-300
-            gains = np.nan_to_num(products[:, -1] ** 2 / novelty / law.error).round(9)
-            # Without a function a guess is cheaper, and so gets a head start.
-            # Of guesses that are about as good, the plainest is likeliest to be the truth.
-            index = int((gains * 0.93 ** np.abs(guesses.exponents).sum(axis=1)).argmax())
-            ranked.append((gains[index] * (1 if guesses.function else 1.5), site, guesses, index))
-    ranked.sort(key=lambda item: -item[0])
-    laws: list[Law] = []
-    for _, site, guesses, index in ranked[:count]:
-        slope = slopes[site]
-        for guess in guesses.near(index):
-            if guess.function not in (None, "tanh"):
-                laws += _variants(law, site, guess, slope, residuals + slope)
-            if guess.function in (None, "exp", "tanh"):
-                # The fitted exponents mimic much of a smooth factor, so they first give way to it.
-                change = slope * (guess.values - np.median(guess.values))
-                new = change - (basis @ change) @ basis
-                share = np.clip(
-                    new @ residuals / (new @ new), *np.array([-2, 2]) / np.ptp(guess.values)
-                )
-                step = np.linalg.lstsq(jacobian.T, np.nan_to_num(residuals - share * change))[0]
-                laws += _variants(
-                    law.moved(step, sample),
-                    site,
-                    guess,
-                    slope,
-                    slope + np.nan_to_num(share) * change,
-                )
-    return laws
+class Grower:
+    def __init__(self, data: Data, codes: Mapping[str, int], rng: np.random.Generator) -> None:
+        self.data, self.codes = data, {**codes, "add": ADD, "mul": MUL}
+        own = [name for name, code in codes.items() if code >= N_BUILT_IN and ARITIES[code] == 1]
+        self.factors = {
+            factor: sizes.split()
+            for factor, sizes in FACTORS.items()
+            if all(word in self.codes for word in factor.split() if word in CODES)
+        } | {f"g {name}()": ["=0.3", "=1", "=3", "=-1"] for name in own}
+        self.codes |= {f"{name}()": codes[name] for name in own}  # which may be named g, or c
+        self.screen = Screen(data, rng, None)
+        self.waves = {
+            name: Screen(data, rng, wave) for name, wave in WAVES.items() if name in codes
+        }
+
+    def extensions(self, law: Law, known: Sequence[Group]) -> list[Law]:
+        """Roughly fitted. `known` are groups that other laws have found."""
+        if len(law.ops) > MAX_STEPS - 12 or law.free.sum() > MAX_FREE - 2 * law.free.shape[1]:
+            return []
+        law = self.data.fitted(law, 3) if len(law.ops) > 1 else law
+        residuals, jacobian, slopes, values = map(np.array, self.data.linearised(law))
+        if not np.isfinite(jacobian).all():
+            return []
+        basis = np.linalg.qr(jacobian.T)[0].T
+        gap = Gap(basis, residuals - (basis @ residuals) @ basis)
+        sites = [
+            Site(law, at, slots, slopes[at], values[at], residuals)
+            for at, slots in enumerate(_scaling_slots(law))
+            if slots and law.ops[at] != MUL
+        ]
+        screens = self.screen, *self.waves.values()
+        sites.sort(key=lambda site: -max(each.best(gap, site.slope, 1)[1] for each in screens))
+        return [new for site in sites[:SITES] for new in self._grown(site, gap, known)]
+
+    def _grown(self, site: Site, gap: Gap, known: Sequence[Group]) -> Iterator[Law]:
+        relative = self.screen.best(gap, site.slope, 3)[0]
+        found = plain_groups(relative.numbers[:2, 1:]) + bends(gap, site.slope, self.data)
+        groups = np.array(list(dict.fromkeys([*found[:1], *found[2:], *known, *found]))[:GROUPS])
+        if len(groups):
+            powers = Products.of(np.vstack([power * groups for power in POWERS]), self.data)
+            for factor, sizes in self.factors.items():
+                yield from self._times(site, factor, self._sized(powers, sizes))
+        for name, screen in self.waves.items():
+            phases = screen.best(gap, site.slope, 4)[0]
+            for factor in WAVE_FACTORS:
+                yield from self._times(site, factor.replace("WAVE", name), phases)
+        yield from self._plus(site, gap, relative)
+
+    def _sized(self, products: Products, sizes: Sequence[str]) -> Products:
+        logs, stacks = products.numbers @ self.data.sample.logs, []
+        anchors = {"<": logs.min(axis=1), "=": 0.0, ">": logs.max(axis=1)}
+        for size in sizes:
+            numbers, signs, value = products.numbers.copy(), products.signs.copy(), float(size[1:])
+            numbers[:, 0] += np.log(abs(value)) - anchors[size[0]]
+            signs[:, 0] = np.sign(value)
+            stacks.append((numbers, signs))
+        return Products(*map(np.vstack, zip(*stacks, strict=True)))
+
+    def _times(self, site: Site, factor: str, starts: Products) -> Iterator[Law]:
+        """New exponents stay at their plain values, where a fit converges in a few steps."""
+        words = factor.split()
+        ops = tuple(
+            self.codes.get(word, VARIABLE) if word not in _SLOTS else VARIABLE for word in words
+        )
+        slots = [word for word, op in zip(words, ops, strict=True) if op == VARIABLE]
+        facts = np.array(
+            [_SLOTS[word] if word in _SLOTS else (float(word), 0, 0) for word in slots]
+        )
+        numbers, signs = np.zeros((2, len(starts.numbers), len(slots), starts.numbers.shape[1]))
+        free = np.zeros(numbers.shape[1:], bool)
+        numbers[:, :, 0], signs[:, :, 0], free[:, 0] = facts.T
+        numbers[:, slots.index("g")], signs[:, slots.index("g")] = starts
+
+        guessed = self.data.products(*starts)
+        constants = np.where(facts[:, 1], facts[:, 1] * np.exp(facts[:, 0]), facts[:, 0])
+        columns = constants[:, None].repeat(guessed.size, axis=1)
+        columns[slots.index("g")] = guessed.ravel()
+        along = site.slope * tape_of(ops).outputs(columns).reshape(guessed.shape)
+        scales = along @ (site.slope + site.residuals) / (along * along).sum(axis=1)
+        return self._fitted(site, Law((*ops, MUL), numbers, signs, free), scales)
+
+    def _plus(self, site: Site, gap: Gap, relative: Products) -> Iterator[Law]:
+        """A neighbour that is a constant, plain in itself, or a plain multiple of the part."""
+        slope = np.nan_to_num(site.slope / site.values)
+        groups = self.screen.best(gap, slope, 4)[0].numbers[:, 1:]
+        groups = np.vstack([0 * groups[:1], groups])
+        numbers, signs = Products.of(groups, self.data)
+        if site.law.ops[site.at] == VARIABLE:
+            numbers = np.vstack([numbers, relative.numbers + site.law.numbers[site.slots]])
+            odd = (relative.signs + np.abs(site.law.signs[site.slots])) % 2
+            signs = np.vstack([signs, odd + (np.arange(odd.shape[1]) == 0)])
+        along = slope * self.data.products(numbers, signs)
+        new = gap.left(along)
+        weights = (
+            new @ gap.residuals / ((new * new).sum(axis=1) + 1e-3 * (along * along).sum(axis=1))
+        )
+        scales = 1 - weights * (along @ site.slope) / (site.slope @ site.slope)
+        numbers[:, 0] += np.log(np.abs(weights) + 1e-300)
+        signs[:, 0] = np.where(weights < 0, -1.0, 1.0)
+        for start, is_plain in enumerate(np.arange(len(numbers)) < len(groups)):
+            free = np.arange(numbers.shape[1]) < (1 if is_plain else numbers.shape[1])
+            own = numbers[None, None, start], signs[None, None, start], free[None]
+            yield from self._fitted(site, Law((VARIABLE, ADD), *own), scales[None, start])
+
+    def _fitted(self, site: Site, suffix: Law, scales: np.ndarray) -> Iterator[Law]:
+        """The best few starts of the law whose part is scaled, and followed by the suffix."""
+        law, usable = site.law, np.isfinite(scales) & (scales != 0)
+        cut = int(tape_of(law.ops).values[site.at]) + 1
+
+        def spliced(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            old = np.broadcast_to(old, (*new.shape[:-2], *old.shape))
+            return np.concatenate([old[..., :cut, :], new, old[..., cut:, :]], axis=-2)
+
+        stack = Law(
+            (*law.ops[: site.at + 1], *suffix.ops, *law.ops[site.at + 1 :]),
+            np.ascontiguousarray(spliced(law.numbers, suffix.numbers[usable])),
+            np.ascontiguousarray(spliced(law.signs, suffix.signs[usable])),
+            spliced(law.free, suffix.free),
+        )
+        stack.numbers[:, site.slots, 0] += np.log(np.abs(scales[usable, None]))
+        stack.signs[:, site.slots, 0] *= np.sign(scales[usable, None])
+        # The old exponents have been mimicking the new factor, so they first give way to it.
+        self.data.fit_many(replace(stack, free=spliced(law.free, suffix.free & False)), 2)
+        errors = self.data.fit_many(stack, ITERATIONS)
+        lengths = self.data.count * np.log(errors) + np.abs(stack.numbers[:, :, 1:]).sum(
+            axis=(1, 2)
+        )
+        for start in lengths.round(3).argsort(kind="stable")[:KEPT]:
+            yield Law(
+                stack.ops, stack.numbers[start], stack.signs[start], stack.free, errors[start]
+            )

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from graftwork.core import streams
-from graftwork.core.operators import CODES, TABLE
+from graftwork.core.operators import ARITIES, CODES
 from graftwork.core.proposals import AMPLITUDE, MAX_TERM_SIZE, NICHE, SIZE, propose
 from graftwork.core.rows import aligned
 from graftwork.core.store import INDEX, Store
 from graftwork.core.tape import Tape
 from graftwork.core.variation import Grammar
+from graftwork.search.knowledge.rules import Guard
 
 PROBE_ROWS = 32
 
@@ -18,10 +19,16 @@ PROBE_ROWS = 32
 class Space(NamedTuple):
     """What terms may be made of."""
 
-    operators: tuple[str, ...]
-    leaf_sizes: np.ndarray  # as printed
+    codes: dict[str, int]  # of the operators
+    costs: tuple[np.ndarray, np.ndarray]  # of each leaf, and by code: their sizes as printed
     near_box: np.ndarray  # (low, high) of each leaf: the training range and a margin
     safe_box: np.ndarray  # the same with a wide margin
+    guard: Guard | None = None
+
+    @property
+    def overhead(self) -> int:
+        """A term prints with a sign, a weight and a times."""
+        return int(1 + self.costs[1][CODES["add"]] + self.costs[1][CODES["mul"]])
 
 
 class Candidates(NamedTuple):
@@ -37,9 +44,9 @@ class Candidates(NamedTuple):
 class Proposer:
     def __init__(self, store: Store, space: Space, needs_proof: bool) -> None:
         self.store, self.space, self.needs_proof = store, space, needs_proof
-        codes = np.array([CODES[name] for name in space.operators], np.int64)
+        codes = np.array(list(space.codes.values()), np.int64)
         self.grammar = Grammar(codes, MAX_TERM_SIZE, MAX_TERM_SIZE, 3)
-        allowed = np.isin(np.arange(len(TABLE)), codes)
+        allowed = np.isin(np.arange(len(ARITIES)), codes)
         functions = codes[~np.isin(codes, [CODES["add"], CODES["sub"], CODES["mul"]])]
         self._probe = aligned(store.n_variables, PROBE_ROWS)
         room = 2 * MAX_TERM_SIZE
@@ -60,6 +67,6 @@ class Proposer:
         self.store.run(
             propose,
             *(self._tools, streams.draw_key(rng), self.grammar, parents, self._path),
-            *(self.space.leaf_sizes, self.needs_proof, len(given), roots, facts),
+            *(self.space.costs, self.needs_proof, len(given), roots, facts),
         )
         return Candidates(roots, facts[:, SIZE], facts[:, AMPLITUDE], facts[:, NICHE])

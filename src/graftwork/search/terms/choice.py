@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from graftwork.search.terms.blocks import Blocks
 from graftwork.search.terms.folds import Entry, Folds
-from graftwork.search.terms.units import Units
 
 SMOOTHING = 0.5  # the share of an entry's error that is taken from its neighbours in size
 TOLERANCE = 0.5  # standard errors of the difference that count as "about as good"...
@@ -29,7 +29,7 @@ def _smoothed(losses: np.ndarray) -> np.ndarray:
 
 def _handicaps(folds: Folds, entries: Sequence[Entry]) -> np.ndarray:
     # Where the rows say little about each column, a few columns can fit by luck.
-    is_wide = len(folds.task.inputs) > len(folds.final_positions) / 2
+    is_wide = len(folds.task.leaves) > len(folds.final_positions) / 2
     luck = WIDE_HANDICAP if is_wide else CLASS_HANDICAP if folds.task.n_classes else 0.0
     searched = [entry.style.handicap + luck if entry.style else 0.0 for entry in entries]
     return np.array(searched) + [PROOF_HANDICAP * (not entry.model.proven) for entry in entries]
@@ -38,36 +38,36 @@ def _handicaps(folds: Folds, entries: Sequence[Entry]) -> np.ndarray:
 class Judge:
     """An entry's merit is its validated error plus a handicap for its risk. Lower is better."""
 
-    def __init__(self, folds: Folds, families: Iterable[list[Entry]], units: Units) -> None:
+    def __init__(self, folds: Folds, families: Iterable[list[Entry]], blocks: Blocks) -> None:
         self.entries: list[Entry] = []
-        self.is_regression, self.weights = not folds.task.n_classes, units.sums(1.0, folds.weights)
-        blocks = []
+        self.is_regression, self.weights = not folds.task.n_classes, blocks.sums(1.0, folds.weights)
+        parts = []
         for family in families:
-            losses = np.array([units.sums(entry.losses, folds.weights) for entry in family])
-            blocks.append(_smoothed(losses) if family[0].style else losses)
+            losses = np.array([blocks.sums(entry.losses, folds.weights) for entry in family])
+            parts.append(_smoothed(losses) if family[0].style else losses)
             self.entries += family
-        self.losses, entries = np.vstack(blocks), self.entries
+        self.losses, entries = np.vstack(parts), self.entries
 
         errors, handicaps = self.losses.sum(axis=1), _handicaps(folds, entries)
         if any(entry.family == "bounded" for entry in entries):  # the safe twin of "linear"
             errors[[entry.family == "linear" for entry in entries]] = np.inf
         safest = int(np.where(handicaps == 0, errors, np.inf).argmin())
-        self.offsets = handicaps * np.minimum(self._standard_errors(safest), 0.25 * errors)
+        self.offsets = handicaps * np.minimum(self.standard_errors(safest), 0.25 * errors)
         limit = entries[safest].model.size
         self.offsets[[e.model.proven and e.model.size < limit <= SHORT for e in entries]] = 0.0
         self.offsets[errors == np.inf] = np.inf
         self.merits = errors + self.offsets
 
-    def _standard_errors(self, other: int) -> np.ndarray:
+    def standard_errors(self, other: int) -> np.ndarray:
         """Of each entry's error less that of `other`."""
         gaps = self.losses - self.losses[other]
         return np.linalg.norm(gaps - gaps.sum(axis=1, keepdims=True) * self.weights, axis=1)
 
     def _tolerances(self, best: int) -> np.ndarray:
-        noise, error = self._standard_errors(best), self.merits[best]
+        noise, error = self.standard_errors(best), self.merits[best]
         most = MOST_TOLERATED * error / (1 if self.is_regression else 2)
-        is_law = [entry.family == "law" for entry in self.entries]
-        tolerances = np.where(is_law, 2 * noise, TOLERANCE * noise).clip(max=most)
+        is_whole = [entry.is_whole for entry in self.entries]
+        tolerances = np.where(is_whole, 2 * noise, TOLERANCE * noise).clip(max=most)
         tolerances[0] = noise[0]  # any formula must clearly beat the mean
         # Where little is unexplained, a large share of it is still not worth a longer formula.
         slight = min(NEGLIGIBLE * self.merits[0], 0.5 * error)

@@ -1,26 +1,29 @@
 """From a fitted model to the formula that is printed: in the user's units, simplified, rounded."""
 
+from collections.abc import Container
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graftwork.core.rows import Rows
-from graftwork.core.store import CONSTANT, Store
-from graftwork.core.tape import Tape
-from graftwork.formula.algebra import Algebra, Factoring, Linear, signed_sum
+from graftwork.formula.algebra import Algebra, Linear, signed_sum
 from graftwork.formula.expression import (
+    Apply,
     Expression,
+    Number,
     call,
-    fold,
     from_steps,
+    names_in,
     number,
     size,
-    to_steps,
 )
+from graftwork.formula.plain import plain_form, with_plain_forms
 from graftwork.formula.rounding import round_constants, shortest
-from graftwork.formula.simplify import simplify_exactly
+from graftwork.formula.simplify import simplify_exactly, with_minus_signs
+from graftwork.search.terms.domain import conditions
 from graftwork.search.terms.fitting import Sum
-from graftwork.search.terms.task import Model, Task, is_proven
+from graftwork.search.terms.models import Model, Written
+from graftwork.search.terms.task import Task
 
 ROUNDING_SHARE = 0.03  # of the model's error, by which rounding may move its predictions
 FINEST = 1e-11  # share of the target's spread that counts as no error at all
@@ -32,119 +35,202 @@ class Finished(NamedTuple):
     scores: tuple[Expression, ...]
     domain: tuple[Expression, ...]  # what must not be negative for them to hold
     proven: bool
+    breach: str | None  # the constraint that it breaks
+    constants: tuple[float, ...]  # of a whole formula, in their order, before any is rewritten
+
+    @property
+    def size(self) -> int:
+        return sum(map(size, self.scores))
+
+
+class Leeway(NamedTuple):
+    """How far predictions may move."""
+
+    tolerance: float
+    shares: np.ndarray  # of the rows
+    is_centred: bool  # an intercept, set last, takes up what shifts all rows alike
+
+    def spread(self, matrix: np.ndarray) -> np.ndarray:
+        matrix = matrix - (matrix @ self.shares)[..., None] if self.is_centred else matrix
+        return np.sqrt(matrix**2 @ self.shares)
 
 
 class Finisher:
     def __init__(self, task: Task, positions: np.ndarray) -> None:
-        self.task = task
-        positions = positions[:: -(-len(positions) // SAMPLE_ROWS)]
-        self.scaled, self.rows = task.rows(positions), Rows(task.unscaled(positions))
-        self.scales = dict(zip(task.inputs, task.scales.tolist(), strict=True))
+        self.task, self.table, self.rules = task, task.table, task.rules
+        self.rows = task.rows(positions[:: -(-len(positions) // SAMPLE_ROWS)])
+        pairs = zip(task.leaves, task.scales, strict=True)
+        self.leaves = [call("div", leaf, number(scale)) for leaf, scale in pairs]
+        self.algebra = Algebra(task.rules.operators)
 
-    def __call__(self, model: Model, is_law: bool) -> Finished | None:
+    def __call__(self, model: Model | Written) -> Finished | None:
         """None if a double cannot hold the constants in the user's units."""
         try:
-            return self._finished(model, is_law)
+            leeway = self._leeway(model)
+            scores = (
+                [self._whole(model, leeway)]
+                if isinstance(model, Written)
+                else self._sums(model, leeway)
+            )
         except ArithmeticError:
             return None
+        constants = tuple(token.value for token in scores[0] if isinstance(token, Number))
+        is_law = isinstance(model, Written) and model.constants is None
+        if isinstance(model, Written):
+            scores = [simplify_exactly(scores[0]) if is_law else with_minus_signs(scores[0])]
+        if is_law or (isinstance(model, Model) and model.loss < ROUNDING_NOISE**2):
+            plain = [with_plain_forms(score) for score in scores]
+            scores = scores if "div" not in self.rules.operators or self._breach(plain) else plain
+        breach, scores = self._breach(scores), list(map(self._bounded, scores))
+        is_trusted = model.proven and isinstance(model, Model) and not self.rules.units
+        if is_trusted or self.table.is_safe(scores):
+            return Finished(tuple(scores), (), True, breach, constants)
+        domain = (
+            one for score in scores for one in conditions(score, self.table, self.rows.positions)
+        )
+        return Finished(tuple(scores), tuple(dict.fromkeys(domain)), False, breach, constants)
 
-    def _finished(self, model: Model, is_law: bool) -> Finished:
-        error = 1.0 if self.task.n_classes else np.sqrt(model.loss)
-        share = ROUNDING_SHARE if error > ROUNDING_NOISE else 1.0
-        tolerance = max(share * error, FINEST) * self.task.y_scale
-        operators = self.task.space.operators
-        algebras = [*[Factoring(operators)] * is_law, Algebra(operators)]
-        scores = tuple(
+    def _bounded(self, score: Expression) -> Expression:
+        return (
+            simplify_exactly(self.rules.bounded(score))
+            if len(score) == 1
+            else self.rules.bounded(score)
+        )
+
+    def _breach(self, scores: list[Expression]) -> str | None:
+        if sum(self.rules.cost(self._bounded(score)) for score in scores) > self.rules.max_size:
+            return "it is larger than max_size"
+        return self.rules.breach(scores, self.table)
+
+    def _leeway(self, model: Model | Written) -> Leeway:
+        task, rows = self.task, self.rows
+        weights, error = rows.weights, 1.0
+        if not task.n_classes:  # rows count as the loss makes them count
+            objective = task.objective(rows, rows.target[None], 0, rows.link._replace(carrier=None))
+            weights = objective.working(rows.pad(model.scores(rows)[0]))[0]
+            error = np.sqrt(model.loss / weights.sum())
+        tolerance = max((ROUNDING_SHARE if error > ROUNDING_NOISE else 1.0) * error, FINEST)
+        if not np.isfinite(tolerance):
+            raise ArithmeticError
+        is_centred = isinstance(model, Model) and not task.carrier
+        return Leeway(tolerance * task.y_scale, weights[: rows.count] / weights.sum(), is_centred)
+
+    def _whole(self, model: Written, leeway: Leeway) -> Expression:
+        """What the user typed, and what has snapped in a law, stays as it is."""
+        numbers = _numbers(model.expression)
+        if model.constants is not None:
+            kept = numbers - set(model.constants)
+        else:
+            kept = _exponents(model.expression) | set(filter(plain_form, numbers))
+        (rounded,) = self._rounded(
+            [model.expression], leeway, model.proven, kept, droppable=False
+        ).values()
+        return rounded
+
+    def _sums(self, model: Model, leeway: Leeway) -> list[Expression]:
+        task = self.task
+        layouts = (False, True) if task.carrier else (False,)
+        scores = [
             min(
-                (self._score(total, a, tolerance, model.proven, is_law) for a in algebras), key=size
+                (self._score(total, model, leeway, outside) for outside in layouts),
+                key=self.rules.cost,
             )
             for total in model.sums
-        )
+        ]
         if model.limits:
-            low, high = (limit * self.task.y_scale + self.task.y_level for limit in model.limits)
-            floored = call("max", scores[0], number(shortest(low, tolerance)))
-            scores = (call("min", floored, number(shortest(high, tolerance))),)
-        if model.proven or self._is_safe(list(scores)):
-            return Finished(scores, (), True)
-        conditions = (condition for score in scores for condition in self._conditions(score))
-        return Finished(scores, tuple(dict.fromkeys(conditions)), False)
-
-    def _tape(self, expressions: list[Expression]) -> Tape:
-        store = Store(len(self.task.inputs))
-        tokens = tuple(token for expression in expressions for token in expression)
-        return Tape.of(store, store.build(to_steps(tokens, self.task.inputs)))
-
-    def _values(self, tape: Tape, n_slopes: int = 0) -> np.ndarray:
-        return tape.outputs(self.rows.columns, n_slopes)[:, : self.rows.count]
-
-    def _is_safe(self, expressions: list[Expression]) -> bool:
-        return is_proven(self._tape(expressions), self.task.safe_box)
+            ends = (limit * task.y_scale + task.y_level for limit in model.limits)
+            low, high = (number(shortest(end, leeway.tolerance)) for end in ends)
+            return [call("min", call("max", scores[0], low), high)]
+        return scores
 
     def _score(
-        self, total: Sum, algebra: Algebra, tolerance: float, proven: bool, is_law: bool
+        self, total: Sum, model: Model, leeway: Leeway, is_carrier_outside: bool
     ) -> Expression:
-        task, linear = self.task, Linear()
-        trees = np.split(total.tape.steps(), total.tape.ends + 1)
-        for steps, weight in zip(trees, total.weights.tolist(), strict=False):
-            term = from_steps([(int(op), value) for op, value in steps.tolist()], task.inputs)
-            linear.add(algebra.linear(term, self.scales), weight * task.y_scale)
-        wanted = total.scores(self.scaled.columns)[: self.rows.count] * task.y_scale + task.y_level
-        signed = algebra.signed_terms(linear)
-        signs = np.array([-1.0 if minus else 1.0 for minus, _ in signed])
-        exact = [term for _, term in signed]
-
-        tape = self._tape(exact)
-        owners = tape.ends.searchsorted(np.flatnonzero(tape.ops == CONSTANT))
-        values, slopes = np.split(self._values(tape, len(owners)), [len(exact)])
-
-        def spread(matrix: np.ndarray) -> np.ndarray:
-            """An intercept, set last, takes up what shifts all rows alike. A law may have none."""
-            return matrix.std(axis=-1) if has_intercept else np.sqrt((matrix**2).mean(axis=-1))
-
-        has_intercept = not is_law or abs(linear.constant) > tolerance
-        budget = tolerance / np.sqrt(len(exact) + 1)
-        kept = np.flatnonzero(spread(values) > budget)
-        allowed = budget / (spread(slopes) * np.sqrt(np.bincount(owners)[owners]))
-        terms: dict[Any, Expression] = dict(enumerate(exact))
-        doubtful = kept
-        for care in 10.0 ** -np.arange(9):  # slopes can mislead, so each rounding is checked
-            if not len(doubtful):
-                break
-            tried = [
-                round_constants(exact[k], allowed[owners == k].tolist(), care) for k in doubtful
-            ]
-            tape = self._tape(tried)
-            good = spread(self._values(tape) - values[doubtful]) <= 1.5 * budget
-            good &= np.isfinite(tape.bounds(task.safe_box)[:, 0]) | (not proven)
-            terms |= {k: term for k, term, fits in zip(doubtful, tried, good, strict=True) if fits}
-            doubtful = doubtful[~good]
-        rest = wanted - signs[kept] @ self._values(self._tape([terms[k] for k in kept]))
-        if not spread(rest) <= 10 * tolerance + 1e-7 * task.y_scale:
+        task, rows = self.task, self.rows
+        signed = self.algebra.signed_terms(linear := self._linear(total, is_carrier_outside))
+        signed += [(linear.constant < 0, number(abs(linear.constant)))] * bool(
+            task.carrier and linear.constant
+        )
+        numbers = set().union(*(_numbers(term) for _, term in signed))
+        kept = (
+            set(filter(plain_form, numbers))
+            if self.rules.units or model.loss < ROUNDING_NOISE**2
+            else set()
+        )
+        terms = self._rounded([term for _, term in signed], leeway, model.proven, kept)
+        signs = np.array([-1.0 if signed[k][0] else 1.0 for k in terms])
+        wanted = rows.link._replace(limits=None)(total.scores(rows.columns))[: rows.count]
+        rest = wanted * task.y_scale + task.y_level - signs @ self._values(list(terms.values()))
+        if not leeway.spread(rest) <= 10 * leeway.tolerance + 1e-7 * task.y_scale:
             raise ArithmeticError
-        intercept = shortest(float(rest.mean()), tolerance / 2) if has_intercept else 0.0
-        parts = [(signs[k] < 0, simplify_exactly(terms[k])) for k in kept]
+        intercept = shortest(float(rest @ leeway.shares), leeway.tolerance / 2) * leeway.is_centred
+        parts = [(signed[k][0], simplify_exactly(term)) for k, term in terms.items()]
         if intercept or not parts:
             parts.append((intercept < 0, number(abs(intercept))))
         return signed_sum(parts)
 
-    def _conditions(self, score: Expression) -> list[Expression]:
-        """Each operand that may fail keeps the sign that it has on the training rows."""
-        conditions = []
+    def _linear(self, total: Sum, is_carrier_outside: bool) -> Linear:
+        """The sum in the user's units. Its constant is right only under a carrier."""
+        task, algebra, linear = self.task, self.algebra, Linear()
+        trees = np.split(total.tape.steps(), total.tape.ends + 1)
+        for steps, weight in zip(trees, total.weights.tolist(), strict=False):
+            if weight:
+                term = from_steps(steps.tolist(), self.leaves, self.rules.operators.values())
+                linear.add(algebra.linear(term), weight * task.y_scale)
+        if not task.carrier:
+            return linear
+        linear.constant += total.intercept * task.y_scale
+        carrier = call("div", task.carrier, number(task.carrier_scale))
+        if is_carrier_outside:
+            return algebra.linear(call("mul", carrier, algebra.write(linear)))
+        whole = Linear().add(algebra.linear(carrier), linear.constant)
+        for minus, term in algebra.signed_terms(linear):
+            whole.add(algebra.linear(call("mul", carrier, term)), -1.0 if minus else 1.0)
+        return whole
 
-        def visit(name: str, operands: list[Expression]) -> Expression:
-            whole = call(name, *operands)
-            if name in ("div", "sqrt", "log", "pow", "asin"):
-                watched = operands[-1] if name == "div" else operands[0]
-                if name == "asin":
-                    watched = call("sub", number(1), call("abs", watched))
-                tape = self._tape([watched])
-                (low, high), values = tape.bounds(self.task.safe_box)[0], self._values(tape)
-                if not (low > 0 or high < 0) and not self._is_safe([whole]):
-                    if values.min() >= 0:
-                        conditions.append(watched)
-                    elif values.max() <= 0:
-                        conditions.append(call("neg", watched))
-            return whole
+    def _values(self, expressions: list[Expression], n_slopes: int = 0) -> np.ndarray:
+        return self.table.values(expressions, self.rows.positions, n_slopes)
 
-        fold(score, lambda leaf: (leaf,), visit)
-        return conditions
+    def _rounded(
+        self,
+        exact: list[Expression],
+        leeway: Leeway,
+        proven: bool,
+        kept: Container[float],
+        droppable: bool = True,
+    ) -> dict[Any, Expression]:
+        """The terms that matter, by position, with as few digits as the leeway allows."""
+        counts = np.array([sum(isinstance(token, Number) for token in term) for term in exact], int)
+        owners = np.arange(len(exact)).repeat(counts)
+        values, slopes = np.split(self._values(exact, len(owners)), [len(exact)])
+        budget = leeway.tolerance / np.sqrt(len(exact) + 1)
+        matters = (leeway.spread(values) > budget) | (not droppable)
+        for name in self.rules.required:
+            holders = np.array([name in names_in(term) for term in exact], bool)
+            matters |= holders & ~(matters & holders).any()
+        allowed = budget / (leeway.spread(slopes) * np.sqrt(counts[owners]))
+        allowed_in = np.split(allowed, counts.cumsum())
+        doubtful = np.flatnonzero(matters)
+        terms: dict[Any, Expression] = {k: exact[k] for k in doubtful}
+        for care in 10.0 ** -np.arange(9):  # slopes can mislead, so each rounding is checked
+            if not len(doubtful):
+                break
+            tried = [
+                round_constants(exact[k], allowed_in[k].tolist(), care, kept) for k in doubtful
+            ]
+            good = leeway.spread(self._values(tried) - values[doubtful]) <= 1.5 * budget
+            good &= np.isfinite(self.table.safe_bounds(tried)[:, 0]) | (
+                not proven or bool(self.rules.units)
+            )
+            terms |= {k: term for k, term, fits in zip(doubtful, tried, good, strict=True) if fits}
+            doubtful = doubtful[~good]
+        return terms
+
+
+def _numbers(expression: Expression) -> set[float]:
+    return {token.value for token in expression if isinstance(token, Number)}
+
+
+def _exponents(expression: Expression) -> set[float]:
+    pairs = pairwise(expression)
+    return _numbers(tuple(token for token, after in pairs if after == Apply("pow")))

@@ -42,6 +42,20 @@ def solve(gram: np.ndarray, ridge: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.zeros_like(right) if failed else solution
 
 
+def solve_signed(
+    gram: np.ndarray, ridge: np.ndarray, right: np.ndarray, signs: np.ndarray
+) -> np.ndarray:
+    """With each unknown of its sign, or else 0. A sign of 0 allows any, and NaN none."""
+    is_active = ~np.isnan(signs)
+    while True:
+        solution, own = np.zeros(len(right)), np.flatnonzero(is_active)
+        solution[own] = solve(gram[np.ix_(own, own)], ridge[own], right[own])
+        wrongness = np.nan_to_num(-solution * signs)
+        if wrongness.max(initial=0.0) <= 0:
+            return solution
+        is_active[wrongness.argmax()] = False
+
+
 @dataclass
 class Fitter:
     """Minimises loss + ridge * sum((weight * amplitude)^2).
@@ -89,7 +103,9 @@ class Fitter:
         means, spreads = standardise(basis, shares)
         weighted, level = basis * shares, target @ shares
         ridge = self.ridge / total * (amplitudes / spreads) ** 2
-        fitted = solve(weighted @ basis.T, ridge, weighted @ (target - level)) / spreads
+        problem = weighted @ basis.T, ridge, weighted @ (target - level)
+        guard = self.space.guard
+        fitted = (solve_signed(*problem, guard.signs(tape)) if guard else solve(*problem)) / spreads
         return self.measured(Sum(tape, fitted, level - fitted @ means), outputs, amplitudes)
 
     def tune(self, fit: Fit, iterations: int, damping: float, tolerance: float) -> Fit:

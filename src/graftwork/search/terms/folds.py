@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graftwork.search.terms.models import Model, Written
 from graftwork.search.terms.styles import Style
-from graftwork.search.terms.task import Model, Task
+from graftwork.search.terms.task import Task
 
 N_FOLDS = 5
 ENOUGH_VALIDATED = 2000  # rows, after which further folds are skipped
@@ -49,14 +50,19 @@ def default_splits(
 class Entry(NamedTuple):
     """One setting of the search: what it makes of all rows, and how it did out of fold."""
 
-    family: str  # "mean", "linear", "clipped", "bounded", "terms" or "law"
-    style: Style | None  # None for the mean, linear models and laws
-    limit: int  # of size; a law has none, and is checked once it is printed
-    model: Model
-    fold_models: list[Model]
+    family: str  # "mean", "linear", "clipped", "bounded", "terms", "law" or "given"
+    style: Style | None  # None for all but terms
+    limit: int  # of size; a whole formula has none, and is checked once it is printed
+    model: Model | Written
+    fold_models: list[Model | Written]
     scores: np.ndarray  # the validated rows of each fold, side by side
     losses: np.ndarray
     error: float
+
+    @property
+    def is_whole(self) -> bool:
+        """A law or a user's formula, whose form was not grown to fit its size."""
+        return isinstance(self.model, Written)
 
 
 class Folds:
@@ -69,7 +75,7 @@ class Folds:
         rng: np.random.Generator,
     ) -> None:
         cells = min(MAX_CELLS, seconds * CELLS_PER_SECOND)
-        most = int(np.clip(cells / len(task.inputs), MIN_ROWS, MAX_ROWS))
+        most = int(np.clip(cells / len(task.leaves), MIN_ROWS, MAX_ROWS))
 
         def capped(positions: np.ndarray) -> np.ndarray:
             if len(positions) <= most:
@@ -94,7 +100,7 @@ class Folds:
         family: str,
         style: Style | None,
         limit: int,
-        models: Sequence[Model],
+        models: Sequence[Model | Written],
         earlier: Entry | None = None,
     ) -> Entry:
         """From a model for each of `fitted`. An `earlier` entry is kept if nothing has changed."""
@@ -106,3 +112,11 @@ class Folds:
         losses = self.task.row_losses(scores, self.target)
         error = float(losses @ self.weights)
         return Entry(family, style, limit, final, fold_models, scores, losses, error)
+
+    def validated_error(self, entry: Entry) -> float:
+        return self.task.reported(entry.scores, self.target, self.weights)
+
+    def train_error(self, entry: Entry) -> float:
+        rows = self.fitted[-1]
+        own = slice(rows.count)
+        return self.task.reported(entry.model.scores(rows), rows.target[own], rows.weights[own])

@@ -24,7 +24,7 @@ class Appraiser:
         residual = target - self.weights @ basis
         self.error = residual**2 @ self.shares + ridge @ self.weights**2 + 1e-28
         if not fitter.objective.is_quadratic:
-            self.error = 1 / total
+            self.error = (fitter.objective.noise(fit.loss) + 1e-28) / total
         self.is_quadratic = fitter.objective.is_quadratic
         self._against = np.vstack([weighted, residual * self.shares])
 
@@ -36,10 +36,17 @@ class Appraiser:
     def removal_gains(self) -> np.ndarray:
         return self._relative(-(self.weights**2) / self.inverse.diagonal())
 
-    def gains(self, outputs: np.ndarray, amplitudes: np.ndarray, likeness: float) -> np.ndarray:
+    def gains(
+        self,
+        outputs: np.ndarray,
+        amplitudes: np.ndarray,
+        likeness: float,
+        signs: np.ndarray | None = None,
+    ) -> np.ndarray:
         """A column for each candidate; a row for each term it may replace, then one for none.
 
         A candidate that correlates with a term by more than `likeness` may only replace it.
+        One whose weight would go against its sign gains nothing.
         """
         spreads = standardise(outputs, self.shares)[1]
         products = self._against @ outputs.T
@@ -55,6 +62,9 @@ class Appraiser:
         drops[:-1] = drops[-1] - old_weights * old_weights / variances
         gains = self._relative(drops)
         gains[:, ~(np.isfinite(spreads) & np.isfinite(drops[-1]))] = -np.inf
+        if signs is not None:
+            weights = weight + np.vstack([old_weights * through / variances / novelty, 0 * weight])
+            gains[~(weights * signs >= 0)] = -np.inf
         if likeness < 1:
             alike = np.abs(overlap) > likeness
             gains[alike.sum(axis=0) > np.vstack([alike, np.zeros_like(pull, bool)])] = -np.inf

@@ -15,7 +15,6 @@ from graftwork.search.terms.gains import Appraiser
 from graftwork.search.terms.objectives import Objective
 from graftwork.search.terms.styles import Style
 
-TERM_OVERHEAD = 3  # a term prints with a sign, a weight and a times
 STEP_COST = 2.0  # nodes charged for any move, so that a tiny free gain does not win every time
 BARGAIN = 0.85  # a node's price, as a share of the best gain per node on offer
 POOL = 30  # candidates that survive a round
@@ -41,26 +40,28 @@ class Grower:
         self.rows, self.style, self.rng = rows, style, np.random.default_rng(seed)
         self.store = Store(len(rows.columns), 4096)
         self.evaluator = Evaluator(self.store, rows, resident=False)
-        own = tuple(name for name in space.operators if name in (style.operators or ()))
-        space = space._replace(operators=own or space.operators)
+        own = {n: code for n, code in space.codes.items() if style.allows(n, code)}
+        space, self.guard = space._replace(codes=own or space.codes), space.guard
+        self.overhead = space.overhead
         self.propose = Proposer(self.store, space, style.needs_proof)
         self.fitter = Fitter(rows.columns, space, objective, 0.0, style.needs_proof)
-        self.terms = self.pool = np.empty(0, INDEX)
-        self.sizes = np.empty(0)
+        self.pool = np.empty(0, INDEX)
+        self.terms = self.guard.first_leaves().astype(INDEX) if self.guard else self.pool
+        self.sizes = space.costs[0][self.terms]
         self.fit = self.fitter.weigh(Tape.of(self.store, self.terms), scores)
         self.price = np.inf  # the gain that a node had to bring at the last move
         self._just_dropped = False
 
     @property
     def size(self) -> int:
-        return 1 + int(self.sizes.sum()) + TERM_OVERHEAD * len(self.sizes)
+        return 1 + int(self.sizes.sum()) + self.overhead * len(self.sizes)
 
     def cheapest_loss(self) -> float:
         """The least that dropping a term would lose for each node."""
         if not len(self.terms):
             return np.inf
         losses = -Appraiser(self.fitter, self.fit, None).removal_gains()
-        return float((losses / (self.sizes + TERM_OVERHEAD)).min())
+        return float((losses / (self.sizes + self.overhead)).min())
 
     def reweigh(self, objective: Objective) -> None:
         self.fitter.objective, (model, outputs, amplitudes, scores, *_) = objective, self.fit
@@ -94,12 +95,28 @@ class Grower:
                 move, fit = offer, trial
                 break
         self._just_dropped = len(move.terms) < len(self.terms)
-        if fit.loss < 0.7 * before.loss and objective.is_quadratic:  # less noise, so less ridge
-            fitter.ridge = self.style.ridge * objective.prior_ridge(fit.loss) / n_rows
-            fit = fitter.weigh(fit.model.tape, fit.scores)
+        ridge = self.style.ridge * objective.prior_ridge(fit.loss) / n_rows
+        if ridge < 0.7 * fitter.ridge:  # less noise, so less ridge
+            fitter.ridge = ridge
+            fit = fitter.weigh(fit.model.tape, fit.scores, newton_steps=4)
         self.fit = fitter.tune(fit, self.style.tuning, DAMPING, tolerance=0.3 / n_rows)
         self.sizes, self.terms = move.sizes, store.build(self.fit.model.tape.steps())
+        if (
+            self.guard
+            and (
+                is_idle := (self.fit.model.weights == 0) & ~self._sole_holdings().any(axis=1)
+            ).any()
+        ):
+            self.terms, self.sizes = self.terms[~is_idle], self.sizes[~is_idle]
+            self.fit = fitter.weigh(Tape.of(store, self.terms), self.fit.scores)
         store.collect(np.concatenate([self.terms, self.pool]))
+
+    def _sole_holdings(self) -> np.ndarray:
+        """For each term, the required columns that no other term reads."""
+        if not self.guard:
+            return np.zeros((len(self.terms), 0), bool)
+        holds = self.guard.holds(self.fit.model.tape)
+        return holds & (holds.sum(axis=0) == 1)
 
     def _evolve_candidates(
         self, room: float, is_over: Callable[[], bool]
@@ -136,15 +153,20 @@ class Grower:
     def _gains(self, appraiser: Appraiser, candidates: Candidates) -> np.ndarray:
         outputs = self.evaluator.padded_outputs(candidates.roots)
         amplitudes = candidates.amplitudes if self.style.needs_proof else np.ptp(outputs, axis=1)
-        return appraiser.gains(outputs, amplitudes, self.style.likeness)
+        if not self.guard:
+            return appraiser.gains(outputs, amplitudes, self.style.likeness)
+        tape = Tape.of(self.store, candidates.roots)
+        gains = appraiser.gains(outputs, amplitudes, self.style.likeness, self.guard.signs(tape))
+        gains[:-1][self._sole_holdings() @ ~self.guard.holds(tape).T] = -np.inf
+        return gains
 
     def _cost(self, sizes: np.ndarray) -> np.ndarray:
-        return TERM_OVERHEAD + 1 + self.style.surcharge * (sizes - 1)
+        return self.overhead + 1 + self.style.surcharge * (sizes - 1)
 
     def _worth(self, gains: np.ndarray, candidates: Candidates, room: float) -> np.ndarray:
         """Gains less the price of the nodes that they take. Without room: per node freed."""
         if room < np.inf:
-            growth = candidates.sizes - np.append(self.sizes, -TERM_OVERHEAD)[:, None]
+            growth = candidates.sizes - np.append(self.sizes, -self.overhead)[:, None]
             gains = np.where(growth > max(room, -1), -np.inf, gains)
             if room < 0:
                 self.price = 0.0
@@ -166,8 +188,9 @@ class Grower:
 
         worth = self._worth(gains, candidates, room)
         drops = appraiser.removal_gains() + self.price * self._cost(self.sizes)
+        drops[self._sole_holdings().any(axis=1)] = -np.inf
         if room < 0:
-            drops /= np.minimum(self.sizes + TERM_OVERHEAD, -room)
+            drops /= np.minimum(self.sizes + self.overhead, -room)
         if len(drops) and drops.max() > worth.max() and (room < 0 or not self._just_dropped):
             yield exchange(drops.argmax(), slice(0))
         if worth.max() > (0 if room >= 0 else -np.inf):

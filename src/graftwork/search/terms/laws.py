@@ -2,94 +2,156 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
-from graftwork.core.operators import TABLE
-from graftwork.core.rows import Rows
-from graftwork.core.store import CONSTANT, VARIABLE, Step
-from graftwork.formula.expression import Column
+from graftwork.formula.expression import number
 from graftwork.search.laws.beam import best_laws
-from graftwork.search.laws.law import MUL, POW, Law, Sample, tape_of
-from graftwork.search.laws.snapping import description_length, written_length
-from graftwork.search.terms.fitting import Sum
+from graftwork.search.laws.law import Data, Law
+from graftwork.search.laws.snapping import (
+    description_length,
+    simplest,
+    with_short_exponents,
+    written_length,
+)
+from graftwork.search.laws.writing import forms_of
+from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.law_columns import Columns
+from graftwork.search.terms.models import Model, View, Written
 from graftwork.search.terms.paths import EXACT
-from graftwork.search.terms.task import Model, is_proven
 
-MAX_COLUMNS = 12
 MAX_ROWS = 2000
 MIN_ROWS = 20
-COVERED = 0.8  # of the variables in the best formula so far, that a law must be able to use
+NEEDED = {"mul", "div", "pow"}
+REWEIGHINGS = 4  # for a loss other than the squared error
+# A law cannot owe its form to the noise if its written length is this small a share of the number
+# of rows, or the second share and it wins even when charged for all of that length.
+SHORT_SHARE, CLEAR_SHARE = 0.12, 0.5
+
+
+class Found(NamedTuple):
+    law: Law
+    columns: Columns
+    depth: int
+    model: Written
+    length: float  # its description's
 
 
 class LawSearch:
-    """Finds one law on all rows, again and again if asked, and validates any that improves."""
+    """Finds a law on all rows, again and again if asked, and validates any that improves."""
 
-    def __init__(self, folds: Folds, leader: Entry, is_over: Callable[[], bool]) -> None:
-        """A law is made of positive columns; if there are many, of those that `leader` uses."""
-        self.folds, self.task, self.is_over = folds, (task := folds.task), is_over
-        positive = task.space.safe_box[:, 0] > 0
-        usable = np.flatnonzero(positive & [isinstance(leaf, Column) for leaf in task.inputs])
-        tapes = [model.sums[0].tape for model in (leader.model, *leader.fold_models)]
-        used = np.concatenate([tape.values[tape.ops == VARIABLE] for tape in tapes]).astype(int)
-        counts = np.bincount(used, minlength=len(positive))
-        self.columns = np.sort(usable[(-counts[usable]).argsort(kind="stable")[:MAX_COLUMNS]])
+    def __init__(self, folds: Folds, finish: Finisher, is_over: Callable[[], bool]) -> None:
+        self.folds, self.task, self.finish, self.is_over = folds, folds.task, finish, is_over
+        final = folds.fitted[-1]
         self.is_possible = (
-            counts[self.columns].sum() > COVERED * len(used)
-            and folds.fitted[-1].count >= MIN_ROWS
-            and {"mul", "div", "pow"} <= set(task.space.operators)
+            not self.task.n_classes
+            and final.count >= MIN_ROWS
+            and set(self.task.rules.operators) >= NEEDED
         )
         self.shortest = np.inf  # of the description lengths so far
 
-    def improved(self, seed: list[int], effort: int, rival: float, is_clean: bool) -> Entry | None:
-        """A better law than any before, if it might match the validated error of its `rival`."""
-        samples = [self._sample(rows) for rows in self.folds.fitted]
-        found, n_rows = None, len(samples[-1].y)
-        for depth, law in enumerate(self._laws(samples[-1], [*seed, 0], effort)):
-            loss = self._model(law, self.folds.fitted[-1]).loss
-            # What new rows may be expected to make of it, given how much was chosen to fit these.
-            expected = loss * np.exp(written_length(law) / n_rows)
-            if (length := description_length(law, n_rows)) < self.shortest:
-                self.shortest, found = length, (law, depth, expected)
-            if loss < EXACT or (depth and expected > 1.15 * rival and not is_clean):
-                break
-        if not found or not found[2] < 1.06 * rival:
+    def improved(
+        self, column_sets: list[Columns], rival: Entry, seed: list[int], effort: int, is_clean: bool
+    ) -> list[Written]:
+        """A model for each of `folds.fitted`, if a law is better than any before and may win."""
+        final, best = self.folds.fitted[-1], None
+        n_rows = min(final.count, MAX_ROWS)
+        for index, columns in enumerate(column_sets):
+            before = np.inf
+            for found in self._search(columns, final, rival.model, [*seed, index, 0], effort):
+                if found.length < self.shortest:
+                    self.shortest, best = found.length, found
+                # What new rows may make of it, given how much was chosen to fit these.
+                expected = np.exp(found.length / n_rows)
+                is_hopeless = expected > 1.15 * rival.error and expected > 0.7 * before
+                if found.model.loss < EXACT or (is_hopeless and not is_clean):
+                    break
+                before = expected
+            if best and best.model.loss < EXACT:
+                return [best.model] * len(self.folds.fitted)
+        if not best or not (ratio := np.exp(best.length / n_rows) / rival.error) < 1.1:
+            return []
+        share = written_length(best.law) / n_rows
+        models = []
+        for fold, rows in enumerate(self.folds.fitted[:-1]):
+            if share < (CLEAR_SHARE if ratio < 1 else SHORT_SHARE):
+                model = self._refitted(best, rows)
+            else:  # its form could be luck, so each fold must find a law of its own
+                own = self._search(
+                    best.columns, rows, rival.fold_models[fold], [*seed, 0, 1 + fold], effort
+                )
+                model = [None, *(found.model for found in islice(own, best.depth + 1))][-1]
+            models.append(model or self.task.written(number(self.task.y_level), rows))
+        return [*models, best.model]
+
+    def _refitted(self, found: Found, rows: View) -> Written | None:
+        data = self._data(found.columns, rows, found.model)
+        return self._model(
+            data.fitted(found.law.with_free_coefficients(), 20), found.columns, data, rows
+        )
+
+    def _search(
+        self, columns: Columns, rows: View, guide: Model | Written, seed: list[int], effort: int
+    ) -> Iterator[Found]:
+        """The best law so far that meets the constraints, after each generation."""
+        data, best, shortest = self._data(columns, rows, guide), None, np.inf
+        if not (data.sample.y * data.sample.roots).any():
+            return
+        codes, rng = self.task.space.codes, np.random.default_rng(seed)
+        for depth, laws in enumerate(best_laws(data, codes, effort, rng, self.is_over)):
+            for law in laws:
+                if (length := description_length(law, data.count)) >= shortest:
+                    break
+                if found := self._refined(law, columns, data, rows, depth):
+                    shortest, best = (
+                        length,
+                        found if not best or found.length < best.length else best,
+                    )
+            if best:
+                yield best._replace(depth=depth)
+
+    def _refined(
+        self, law: Law, columns: Columns, data: Data, rows: View, depth: int
+    ) -> Found | None:
+        model = self._model(with_short_exponents(law, data), columns, data, rows)
+        is_quadratic = self.task.objective(rows, rows.target[None], 0).is_quadratic
+        for _ in range(0 if is_quadratic else REWEIGHINGS):
+            if model and model.loss > EXACT:
+                data = self._data(columns, rows, model)
+                law = simplest(data.fitted(law.released(), 20), data)
+                model = self._model(with_short_exponents(law, data), columns, data, rows)
+        if not model or not (finished := self.finish(model)) or finished.breach:
             return None
-        law, depth, expected = found
-        laws = [law] * len(samples)  # an exact fit cannot be luck
-        if expected >= EXACT:
-            # Its form was chosen on all rows, so each fold must find a law of its own.
-            for fold, sample in enumerate(samples[:-1]):
-                *_, laws[fold] = islice(self._laws(sample, [*seed, 1 + fold], effort), depth + 1)
-        models = list(map(self._model, laws, self.folds.fitted))
-        return self.folds.entry("law", None, 0, models)
+        length = data.count * np.log(max(model.loss, EXACT / 100)) + written_length(law)
+        return Found(law, columns, depth, model, round(length, 4))
 
-    def _laws(self, sample: Sample, seed: list[int], effort: int) -> Iterator[Law]:
-        rng = np.random.default_rng(seed)
-        return best_laws(sample, self.task.space.operators, effort, rng, self.is_over)
+    def _data(self, columns: Columns, rows: View, guide: Model | Written) -> Data:
+        """Weighted so that the squared error behaves as the loss does near the guide."""
+        task, carrier, some = (
+            self.task,
+            rows.link.carrier,
+            slice(0, rows.count, -(-rows.count // MAX_ROWS)),
+        )
+        objective = task.objective(rows, rows.target[None], 0, rows.link._replace(carrier=None))
+        scores = np.nan_to_num(rows.pad(guide.scores(rows)[0]), posinf=0.0, neginf=0.0)
+        weights, y = objective.working(scores)[0], rows.pad(task.y[rows.positions])
+        weights, y = rows.link.divided(weights, y / (1 if carrier is None else task.carrier_scale))
+        return Data(columns.mixing @ rows.columns[:, some], y[some], weights[some])
 
-    def _sample(self, rows: Rows) -> Sample:
-        task, some = self.task, slice(0, rows.count, -(-rows.count // MAX_ROWS))
-        X = rows.columns[self.columns, some].T * task.scales[self.columns]
-        return Sample.of(X, rows.target[some] * task.y_scale + task.y_level, rows.weights[some])
-
-    def _model(self, law: Law, rows: Rows) -> Model:
-        task, steps = self.task, list[Step]()
-        leaves, powers = law.split(law.numbers)
-        for op, index in law.skeleton.steps:
-            if op != VARIABLE:
-                steps.append((op, powers[int(index)] if op == CONSTANT else 0.0))
-                continue
-            level, *exponents = leaves[int(index)]
-            level += exponents @ np.log(task.scales[self.columns])
-            steps.append((CONSTANT, law.signs[int(index)] * np.exp(level)))
-            for column, exponent in zip(self.columns.tolist(), exponents, strict=True):
-                power = [(CONSTANT, exponent), POW] if exponent != 1 else []
-                steps += [(VARIABLE, column), *power, MUL] if exponent else []
-        tape = tape_of(steps)
-        total = Sum(tape, np.array([1 / task.y_scale]), -task.y_level / task.y_scale)
-        size = sum(TABLE[op].printed_size if op >= 0 else 1 for op, _ in steps)
-        proven = is_proven(tape, task.space.safe_box)
-        loss = task.mean_loss(total.scores(rows.columns)[None], rows)
-        return Model((total,), size, loss, proven)
+    def _model(self, law: Law, columns: Columns, data: Data, rows: View) -> Written | None:
+        """Its shortest form that has a value in each row."""
+        task = self.task
+        signed = [
+            leaf
+            for leaf, low in zip(task.table.inputs, task.table.box[:, 0], strict=True)
+            if low < 0
+        ]
+        forms = forms_of(
+            law, columns.expressions, data.is_signed[1:], task.carrier, signed, task.rules.operators
+        )
+        models = [task.written(form, rows) for form in forms]
+        least = min((model.loss for model in models), default=np.inf)
+        faithful = (model for model in models if model.loss < 1.001 * least + EXACT)
+        return min(faithful, key=lambda model: model.size, default=None)

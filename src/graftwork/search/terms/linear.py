@@ -8,33 +8,51 @@ from sklearn.linear_model import LogisticRegression
 
 from graftwork.core.moments import standardise
 from graftwork.core.operators import CODES
-from graftwork.core.rows import Rows
-from graftwork.core.store import CONSTANT, VARIABLE, Step, Store
+from graftwork.core.store import CONSTANT, VARIABLE, Step
 from graftwork.core.tape import Tape
 from graftwork.search.terms.fitting import Sum
-from graftwork.search.terms.growth import TERM_OVERHEAD
-from graftwork.search.terms.task import Model, Task
+from graftwork.search.terms.models import Model, View
+from graftwork.search.terms.objectives import Objective
+from graftwork.search.terms.task import Task
 
 # Penalties on standardised columns, against the summed loss; strongest first.
 RIDGES = np.r_[np.logspace(4.5, -2, 14), 1e-3, 1e-4, 1e-6, 1e-10]
 LOGISTIC_RIDGES = np.logspace(3, -2, 9)
 LONG_TAIL = 4.0  # deviations from the mean
 CLIPPED_SHARE = 0.05
+REWEIGHINGS = 5
 
 
-def _ridge(basis: np.ndarray, rows: Rows) -> list[tuple[np.ndarray, np.ndarray]]:
-    root, level = np.sqrt(rows.weights), rows.target @ rows.weights
-    basis, target = basis * root, (rows.target - level) * root
-    wide = len(basis) > rows.count  # then the smaller system is the one over rows
+def _ridge(
+    basis: np.ndarray, weights: np.ndarray, y: np.ndarray, count: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The basis is centred, under these weights."""
+    root, level = np.sqrt(weights), y @ weights
+    basis, target = basis * root, (y - level) * root
+    wide = len(basis) > count  # then the smaller system is the one over rows
     values, vectors = np.linalg.eigh(basis.T @ basis if wide else basis @ basis.T)
     pull = vectors.T @ (target if wide else basis @ target)
     pull[values < 1e-13 * values.max()] = 0.0
-    solutions = (pull / (np.maximum(values, 0) + RIDGES[:, None] / rows.count)) @ vectors.T
+    solutions = (pull / (np.maximum(values, 0) + RIDGES[:, None] / count)) @ vectors.T
     return [(row[None], np.array([level])) for row in (solutions @ basis.T if wide else solutions)]
 
 
+def _reweighted_ridge(
+    basis: np.ndarray, rows: View, objective: Objective
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For another loss. A fit of middle strength sets the weights for all."""
+    scores = np.zeros(rows.width)
+    for _ in range(REWEIGHINGS):
+        weights, target = objective.working(scores)
+        means = basis @ (weights := weights / weights.sum())
+        fits = _ridge(basis - means[:, None], weights, target, rows.count)
+        fits = [(slopes, level - slopes @ means) for slopes, level in fits]
+        scores = (fits[len(fits) // 2][0] @ basis + fits[len(fits) // 2][1])[0]
+    return fits
+
+
 def _logistic(
-    basis: np.ndarray, rows: Rows, n_classes: int, is_over: Callable[[], bool]
+    basis: np.ndarray, rows: View, n_classes: int, is_over: Callable[[], bool]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     # A light row at the centre for each class, since a fold may lack a rare one.
     X = np.vstack([basis.T, np.zeros((n_classes, len(basis)))])
@@ -57,11 +75,11 @@ def _long_tails(values: np.ndarray) -> np.ndarray:
     return tails > LONG_TAIL * values.std(axis=1)
 
 
-def has_long_tails(rows: Rows) -> bool:
+def has_long_tails(rows: View) -> bool:
     return bool(_long_tails(rows.columns[:, : rows.count]).any())
 
 
-def _columns(rows: Rows, clipped: bool) -> list[Step]:
+def _columns(rows: View, clipped: bool) -> list[Step]:
     """A term for each column. If `clipped`, a long tail is cut where its last few rows begin."""
     values = rows.columns[:, : rows.count]
     cut, ends = np.zeros((2, len(values)), bool), np.empty((2, len(values)))
@@ -77,7 +95,7 @@ def _columns(rows: Rows, clipped: bool) -> list[Step]:
     return steps
 
 
-def bounded(rows: Rows, model: Model) -> Model:
+def bounded(rows: View, model: Model) -> Model:
     """The model, held to the range that it has on its own rows.
 
     Among hundreds of columns, a new row is all too likely to be wild in some.
@@ -87,22 +105,24 @@ def bounded(rows: Rows, model: Model) -> Model:
 
 
 def linear_models(
-    task: Task, rows: Rows, clipped: bool, is_over: Callable[[], bool]
+    task: Task, rows: View, clipped: bool, is_over: Callable[[], bool]
 ) -> list[Model]:
     """One model for each strength of the penalty."""
-    store = Store(n_columns := len(rows.columns))
-    steps = _columns(rows, clipped)
-    tape = Tape.of(store, store.build(steps))
+    tape, space = Tape.from_steps(_columns(rows, clipped)), task.space
     basis = tape.outputs(rows.columns)
     means, spreads = standardise(basis, rows.weights)
-    nodes = len(steps) + int(task.space.leaf_sizes.sum()) + (TERM_OVERHEAD - 1) * n_columns
-    size = task.n_scores * (1 + nodes)
-    fits = (
-        _logistic(basis, rows, task.n_classes, is_over) if task.n_classes else _ridge(basis, rows)
-    )
-    models = []
+    nodes = len(tape.ops) + int(space.costs[0].sum()) + (space.overhead - 1) * len(basis)
+    if task.n_classes:
+        fits = _logistic(basis, rows, task.n_classes, is_over)
+    elif (objective := task.objective(rows, rows.target[None], 0)).is_quadratic:
+        fits = _ridge(basis, rows.weights, rows.target, rows.count)
+    else:
+        fits = _reweighted_ridge(basis, rows, objective)
+    signs, models = space.guard.signs(tape) if space.guard else 0.0, []
     for slopes, levels in fits:
+        slopes = np.where(slopes * signs >= 0, slopes, 0.0)
         pairs = zip(slopes / spreads, levels, strict=True)
         sums = tuple(Sum(tape, weights, level - weights @ means) for weights, level in pairs)
-        models.append(Model(sums, size, task.mean_loss(slopes @ basis + levels[:, None], rows)))
+        loss = task.mean_loss(rows.link(slopes @ basis + levels[:, None]), rows)
+        models.append(Model(sums, task.n_scores * (1 + nodes), loss))
     return models

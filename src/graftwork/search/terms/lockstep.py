@@ -32,7 +32,7 @@ class Lockstep:
         ]
         self.entries: list[Entry] = []  # one for each size reached
 
-    def run(self, sizes: Sequence[int], max_size: int | None) -> Iterator[float]:
+    def run(self, sizes: Sequence[int], max_size: float) -> Iterator[float]:
         """Grow while validation improves, then shrink back. Yields the share done."""
         for count in range(min(2, len(sizes)), len(sizes) + 1):
             reached = sizes[:count]

@@ -1,11 +1,33 @@
 """Losses of a score, and the weighted least-squares problems that approximate them."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
 
+from graftwork.search.knowledge.losses import RowLoss
+
 LOG_ODDS_REACH = 2.0
+
+
+class Link(NamedTuple):
+    """How a sum becomes a prediction: times each row's carrier, and then held within limits."""
+
+    carrier: np.ndarray | None = None
+    limits: tuple[float, float] | None = None
+
+    def __call__(self, sums: np.ndarray) -> np.ndarray:
+        return self.clipped(sums if self.carrier is None else sums * self.carrier)
+
+    def clipped(self, scores: np.ndarray) -> np.ndarray:
+        return scores.clip(*self.limits) if self.limits else scores
+
+    def divided(self, weights: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A least-squares problem for the prediction, as one for the sum."""
+        if self.carrier is None:
+            return weights, target
+        return weights * self.carrier**2, target / np.where(self.carrier, self.carrier, np.inf)
 
 
 class Objective(Protocol):
@@ -29,17 +51,8 @@ class Objective(Protocol):
         """Twice the gain in log-likelihood per row."""
 
 
-class Squared(NamedTuple):
-    y: np.ndarray
-    weights: np.ndarray
-    is_quadratic: bool = True
-
-    def loss(self, scores: np.ndarray) -> float:
-        miss = scores - self.y
-        return float(miss * miss @ self.weights)
-
-    def working(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.weights, self.y
+class _Unscaled:
+    """For a loss whose own size is the only measure of the noise."""
 
     def noise(self, loss: float) -> float:
         return loss
@@ -49,6 +62,20 @@ class Squared(NamedTuple):
 
     def gain(self, before: float, after: float) -> float:
         return float(np.log((before + 1e-28) / (after + 1e-28)))
+
+
+@dataclass
+class Squared(_Unscaled):
+    y: np.ndarray
+    weights: np.ndarray
+    is_quadratic = True
+
+    def loss(self, scores: np.ndarray) -> float:
+        miss = scores - self.y
+        return float(miss * miss @ self.weights)
+
+    def working(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.weights, self.y
 
 
 class Deviance(NamedTuple):
@@ -79,3 +106,36 @@ class Deviance(NamedTuple):
 
     def gain(self, before: float, after: float) -> float:
         return before - after
+
+
+@dataclass
+class Shaped(_Unscaled):
+    """Any loss that is 0 where the prediction meets the target, by reweighted least squares."""
+
+    y: np.ndarray
+    weights: np.ndarray
+    row_loss: RowLoss
+    link: Link
+    is_quadratic = False
+
+    def loss(self, scores: np.ndarray) -> float:
+        return float(self.row_loss(self.y, self.link(scores)) @ self.weights)
+
+    def _slope(self, predicted: np.ndarray) -> np.ndarray:
+        """From the side of the target, where the loss is sure to have a value."""
+        step = 1e-5 * (predicted - self.y)
+        rise = self.row_loss(self.y, predicted) - self.row_loss(self.y, predicted - step)
+        return np.nan_to_num(rise / step, posinf=0.0, neginf=0.0)
+
+    def working(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        y, raw = self.y, self.link._replace(limits=None)(scores)
+        predicted = self.link.clipped(raw)
+        miss = predicted - y
+        # A row that happens to be met would get all the weight, and pin the fit where it is.
+        reach = np.maximum(np.abs(miss), np.median(np.abs(miss)) / 2 + 1e-9)
+        far = self.link.clipped(y + np.copysign(reach, miss))
+        far = np.where(far == y, y - np.copysign(reach, miss), far)
+        slope, curvature = self._slope(predicted), np.abs(self._slope(far) / (far - y)) / 2 + 1e-12
+        is_idle = (raw != predicted) & (miss * (raw - predicted) <= 0)  # beyond a limit, as y is
+        target = np.where(is_idle, raw, predicted - slope / (2 * curvature))
+        return self.link.divided(self.weights * curvature * np.where(is_idle, 1e-6, 1.0), target)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graftwork.core.rows import Rows
+from graftwork.core.tape import Tape
 from graftwork.search.terms.growth import Grower
+from graftwork.search.terms.models import Model, View
 from graftwork.search.terms.objectives import Objective
 from graftwork.search.terms.styles import Style
-from graftwork.search.terms.task import Model, Task
+from graftwork.search.terms.task import Task
 
 STEPS_PER_SIZE = 6
 NODE_CHARGE = 0.3
@@ -17,7 +18,7 @@ EXACT = 1e-22  # a squared error that only rounding explains, as a share of the 
 
 class Path:
     def __init__(
-        self, task: Task, rows: Rows, style: Style, seed: list[int], is_over: Callable[[], bool]
+        self, task: Task, rows: View, style: Style, seed: list[int], is_over: Callable[[], bool]
     ) -> None:
         self.task, self.rows, self.style, self.is_over = task, rows, style, is_over
         self.scores = np.array([s.scores(rows.columns) for s in task.constant_model(rows).sums])
@@ -25,7 +26,14 @@ class Path:
             Grower(rows, task.space, style, task.objective(rows, self.scores, k), level, [*seed, k])
             for k, level in enumerate(self.scores.copy())
         ]
+        self.scores = (
+            np.array([grower.fit.scores for grower in self.growers])
+            if task.space.guard
+            else self.scores
+        )
         self.models: list[Model] = []
+        self._charges: list[float] = []  # so that a node that does next to nothing goes
+        self.seeds: list[Tape] = []  # terms of the user's formulas
         self.guests: list[Model] = []  # whose terms are candidates here too
         self._record()
 
@@ -34,11 +42,8 @@ class Path:
         return sum(grower.size for grower in self.growers)
 
     def best(self, size: int) -> Model:
-        def charged(model: Model) -> float:  # so that a node that does next to nothing goes
-            return max(model.loss, EXACT) * (1 + NODE_CHARGE * model.size / self.rows.count)
-
-        fitting = (model for model in self.models if model.size <= size)
-        return min(fitting, key=charged, default=self.models[0])
+        fitting = (index for index, model in enumerate(self.models) if model.size <= size)
+        return self.models[min(fitting, key=self._charges.__getitem__, default=0)]
 
     def grow(self, size: int) -> None:
         """Take steps until the model outgrows `size`."""
@@ -57,7 +62,7 @@ class Path:
             self._step(size - self.size)
 
     def go_back_to(self, size: int) -> None:
-        self.models.append(model := self.best(size))
+        self._keep(model := self.best(size))
         for which, (grower, total) in enumerate(zip(self.growers, model.sums, strict=True)):
             grower.restore(total)
             self.scores[which] = grower.fit.scores
@@ -67,14 +72,14 @@ class Path:
         losses = [self.task.mean_loss(model.scores(self.rows), self.rows) for model in models]
         loss, model = min(zip(losses, models, strict=True), key=lambda pair: pair[0])
         if EXACT < self.best(size).loss > loss and model.size > len(self.growers):
-            self.models.append(model._replace(loss=loss))
+            self._keep(model._replace(loss=loss))
             self.go_back_to(size)
             self._step(size - self.size)
 
     def _step(self, room: float) -> None:
         which = self._whose_turn(room)
         grower, guests = self.growers[which], [model.sums[which].tape for model in self.guests]
-        grower.step(self._objective(which), room, guests, self.is_over)
+        grower.step(self._objective(which), room, guests + self.seeds, self.is_over)
         self.scores[which] = grower.fit.scores
         if len(self.growers) > 1:  # the classes compete, so a few of the scores follow in turn
             for turn in range(len(self.models) * 3, len(self.models) * 3 + 3):
@@ -98,5 +103,10 @@ class Path:
 
     def _record(self) -> None:
         sums = tuple(grower.fit.model for grower in self.growers)
-        loss = self.task.mean_loss(self.scores, self.rows)
-        self.models.append(Model(sums, self.size, loss, self.style.needs_proof))
+        loss = self.task.mean_loss(self.rows.link(self.scores), self.rows)
+        self._keep(Model(sums, self.size, loss, self.style.needs_proof))
+
+    def _keep(self, model: Model) -> None:
+        self.models.append(model)
+        charge = 1 + NODE_CHARGE * model.size / self.rows.count
+        self._charges.append(max(model.loss, EXACT) * charge)

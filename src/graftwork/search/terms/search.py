@@ -1,26 +1,35 @@
 """The search: several families of models, all validated on the same folds."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from time import monotonic as now
 
 from graftwork.core.workers import Workers
-from graftwork.formula.expression import size
+from graftwork.formula.expression import number
+from graftwork.search.knowledge.given import Given
 from graftwork.search.progress import Callback, Progress
+from graftwork.search.terms import givens
 from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.journal import Journal, Stage
+from graftwork.search.terms.law_columns import column_sets
 from graftwork.search.terms.laws import LawSearch
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.lockstep import Lockstep
+from graftwork.search.terms.models import Model, Written
 from graftwork.search.terms.paths import EXACT
 from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
-from graftwork.search.terms.task import Model
 
 SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150, 175, 200)
 WIDE = 150  # columns, past which a linear formula is bounded
 # Unexplained shares of the variance: below the first a law may lie, and below the second a pole.
 NOISIEST_LAW, LOW_NOISE = 0.3, 0.02
-LAW_RESTARTS = 3
+LAW_RESTARTS = 4
+SHORT_LAW = (
+    30  # nodes; one that leads, and that so many restarts have not improved, ends the search
+)
 MAX_EFFORT = 16
 
 
@@ -34,99 +43,162 @@ class Search:
     def __init__(
         self,
         folds: Folds,
+        givens: Sequence[Given],
         seed: int,
-        max_size: int | None,
         seconds: float,
         callback: Callback | None,
         workers: Workers,
+        journal: Journal,
     ) -> None:
-        self.folds, self.task, self.seed = folds, folds.task, seed
-        self.workers, self.callback, self.max_size = workers, callback, max_size
+        self.folds, self.task, self.givens, self.seed = folds, (task := folds.task), givens, seed
+        self.workers, self.callback, self.journal = workers, callback, journal
         self.started, self.deadline, self.stopped = now(), now() + seconds, False
-        self.sizes = [self.task.n_scores + (step - 1) * self.task.breadth for step in SIZES]
-        if max_size:
-            self.sizes = [step for step in self.sizes if step < max_size] + [max_size]
-        self.finish = Finisher(self.task, folds.final_positions)
+        self.max_size = max(task.rules.max_size - task.frame_size, task.n_scores)  # of the sums
+        self.sizes = [task.n_scores + (step - 1) * task.breadth for step in SIZES]
+        if self.max_size < math.inf:
+            self.sizes = [step for step in self.sizes if step < self.max_size] + [
+                int(self.max_size)
+            ]
+        self.finish = Finisher(task, folds.final_positions)
         self.families: dict[str, list[Entry]] = {}  # the mean comes first
-        self._may_clip = {"min", "max"} <= set(self.task.space.operators)
+        self._may_clip = {"min", "max"} <= set(task.rules.operators)
         self._has_term = False
-        self._laws: LawSearch | None = None
-        self._n_runs = self._n_law_searches = 0
+        self._laws = LawSearch(folds, self.finish, self._is_late)
+        self._n_runs = self._n_law_searches = self._fruitless_law_searches = 0
 
     @property
     def entries(self) -> list[Entry]:
         return [entry for family in self.families.values() for entry in family]
 
     def allows(self, entry: Entry) -> bool:
-        return entry.limit <= (self.max_size or math.inf)
+        return entry.limit <= self.max_size
 
     def run(self) -> None:
-        constants = [self.task.constant_model(rows) for rows in self.folds.fitted]
-        self.families["mean"] = [self.folds.entry("mean", None, 0, constants)]
+        self._add_constants()
         self._add_linear(clipped=False)
-        self._grow(CAUTIOUS, 0.0, 0.4)  # even after an exact linear fit, which may be too long
+        self._add_givens()
+        self._grow(CAUTIOUS, 0.0, 0.4)  # even after an exact fit, which may be too long
         if self._may_clip and not self._is_over() and has_long_tails(self.folds.fitted[-1]):
             self._add_linear(clipped=True)
-        self._seek_law(effort=1)
+        if self._unexplained() < NOISIEST_LAW:
+            self._seek_law(effort=1)
         if not self._is_over():
             self._grow(BOLD, 0.4, 0.9)
-        if not self._is_over() and self._unexplained() < LOW_NOISE:
+        # The bold terms know the columns better, and clean data deserve a second look.
+        noisiest = LOW_NOISE if self._n_law_searches else NOISIEST_LAW
+        if self._unexplained() < noisiest and not self._has_short_law():
+            self._seek_law(effort=1)
+        if not self._is_over() and self._unexplained() < LOW_NOISE and not self._has_short_law():
             self._grow(UNPROVEN, 0.9, 1.0)
         effort = 1
         while self.deadline < math.inf and not self._is_over():
             self._search_harder(effort := min(2 * effort, MAX_EFFORT))
         self._report(1.0)
 
+    def _add(self, family: str, models: Sequence[Model | Written], limit: int = 0) -> None:
+        self.families.setdefault(family, []).append(self.folds.entry(family, None, limit, models))
+
+    def _add_constants(self) -> None:
+        task, fitted = self.task, self.folds.fitted
+        if task.carrier:  # the mean has the wrong unit, and is only there to be compared with
+            levels = [task.best_level(rows, rows.link._replace(carrier=None)) for rows in fitted]
+            self._add(
+                "mean",
+                [
+                    task.written(number(level * task.y_scale), rows)
+                    for level, rows in zip(levels, fitted, strict=True)
+                ],
+            )
+        self._add("carrier" if task.carrier else "mean", list(map(task.constant_model, fitted)))
+
     def _add_linear(self, clipped: bool) -> None:
         # Factorising cannot be interrupted, so it is left out where it would eat the time allowed.
         fitted, shape = self.folds.fitted, self.folds.fitted[-1].columns.shape
         seconds = len(fitted) * math.prod(shape) * min(shape) * 2e-10
-        if now() + 4 * seconds > self.deadline:
+        if now() + 4 * seconds > self.deadline or self.task.rules.units:
             return
         due = now() + (self.deadline - now()) / 4
-
-        def add(family: str, models: list[Model]) -> None:
-            entry = self.folds.entry(family, None, models[-1].size, models)
-            self.families.setdefault(family, []).append(entry)
-
         fits = self.workers.map(
             lambda rows: linear_models(self.task, rows, clipped, lambda: now() > due), fitted
         )
         bounding = self._may_clip and shape[0] > WIDE and not self.task.n_classes
         for models in zip(*fits, strict=True):
             if not (clipped and bounding):
-                add("clipped" if clipped else "linear", list(models))
+                self._add("clipped" if clipped else "linear", models, models[-1].size)
             if bounding:
-                add("bounded", list(map(bounded, fitted, models)))
+                self._add("bounded", list(map(bounded, fitted, models)), models[-1].size + 4)
+
+    def _add_givens(self) -> None:
+        def fit(index: int) -> Stage:
+            models = self.workers.map(
+                lambda k: givens.fitted(
+                    self.task,
+                    self.givens[index],
+                    self.folds.fitted[k],
+                    [self.seed, 0, 0, index, k],
+                    self._is_late,
+                ),
+                range(len(self.folds.fitted)),
+            )
+            return Stage([list(models)])
+
+        for index in range(len(self.givens)):
+            self._add("given", self._staged(f"given {index}", partial(fit, index)).models[0])
 
     def _grow(self, style: Style, done_before: float = 0.0, done_after: float = 0.0) -> str:
         """Returns the name of the new family."""
         self._n_runs += 1
         name, seed = f"run {self._n_runs}", [self.seed, self._n_runs]
-        lockstep = Lockstep(self.folds, style, seed, self.workers, self._is_late)
-        for done in lockstep.run(self.sizes, self.max_size):
-            self.families[name], self._has_term = lockstep.entries, True
-            self._report(done_before + (done_after - done_before) * done)
+
+        def grow() -> Stage:
+            lockstep = Lockstep(self.folds, style, seed, self.workers, self._is_late)
+            for entry in self.families.get("given", ()):
+                for path, model in zip(
+                    lockstep.paths, [*entry.fold_models, entry.model], strict=False
+                ):
+                    path.seeds += givens.seeds(self.task, model)
+            for done in lockstep.run(self.sizes, self.max_size):
+                self.families[name], self._has_term = lockstep.entries, True
+                self._report(done_before + (done_after - done_before) * done)
+            return Stage([[*entry.fold_models, entry.model] for entry in lockstep.entries])
+
+        stage = self._staged(f"{name}: {style.name} {style.effort}", grow)
+        if name not in self.families:
+            pairs = zip(self.sizes, stage.models, strict=False)
+            self.families[name] = [self.folds.entry("terms", style, *pair) for pair in pairs]
+            self._has_term = True
         return name
 
     def _seek_law(self, effort: int) -> None:
-        if self._unexplained() > NOISIEST_LAW or self._is_over():
-            return
-        leader = self._leader()
-        self._laws = self._laws or LawSearch(self.folds, leader, self._is_late)
-        if not self._laws.is_possible:
+        if self._is_over() or not self._laws.is_possible:
             return
         self._n_law_searches += 1
-        seed, is_clean = [self.seed, 0, self._n_law_searches], self._unexplained() < LOW_NOISE
-        if entry := self._laws.improved(seed, effort, leader.error, is_clean):
-            written = self.finish(entry.model, is_law=True)
-            if written and size(written.scores[0]) <= (self.max_size or math.inf):
-                self.families["law"] = [entry]
+        count, laws = self._n_law_searches, self._laws
+
+        def seek() -> Stage:
+            sums = (entry for entry in self.entries if entry.style)
+            guide = min(sums, key=lambda entry: entry.error).model
+            assert isinstance(guide, Model)
+            sets = column_sets(self.task, guide, self.folds.fitted[-1])
+            is_clean = self._unexplained() < LOW_NOISE or effort > 1
+            models = laws.improved(
+                sets[: 1 + effort], self._leader(), [self.seed, 0, count], effort, is_clean
+            )
+            return Stage([list(models)] if models else [], laws.shortest)
+
+        stage = self._staged(f"law {count}: {effort}", seek)
+        laws.shortest = stage.shortest
+        self._fruitless_law_searches = 0 if stage.models else self._fruitless_law_searches + 1
+        for models in stage.models:
+            self.families["law"] = [self.folds.entry("law", None, 0, models)]
 
     def _search_harder(self, effort: int) -> None:
         """Run the style that has done best again, with more effort, and keep its better run."""
-        for _ in range(LAW_RESTARTS):
+        may_be_law = self._unexplained() < NOISIEST_LAW or "law" in self.families
+        for _ in range(LAW_RESTARTS if may_be_law else 1):
             self._seek_law(effort=2)
+        if self._has_short_law() and self._laws.is_possible:
+            return
         runs = {name: family for name, family in self.families.items() if family[0].style}
         best = min(runs, key=lambda name: least_error(runs[name]))
         if (style := runs[best][0].style) and not self._is_over():
@@ -134,8 +206,26 @@ class Search:
             is_better = least_error(self.families[again]) < least_error(runs[best])
             del self.families[best if is_better else again]
 
+    def _staged(self, name: str, work: Callable[[], Stage]) -> Stage:
+        """What a checkpoint recalls of a stage, or else its result, which then goes into it."""
+        if stage := self.journal.recalled(name):
+            self.started, self.deadline = (
+                self.started - stage.seconds,
+                self.deadline - stage.seconds,
+            )
+            return stage
+        started, stage = now(), work()
+        if not self._is_late():  # one that was cut short is done again
+            self.journal.note(name, stage._replace(seconds=now() - started))
+        return stage
+
     def _leader(self) -> Entry:
-        return min(filter(self.allows, self.entries), key=lambda entry: entry.error)
+        """A user's formula may break a constraint, and then ends no search."""
+        eligible = (e for e in self.entries if self.allows(e) and e.family != "given")
+        return min(eligible, key=lambda entry: entry.error)
+
+    def _has_short_law(self) -> bool:
+        return (leader := self._leader()).family == "law" and leader.model.size <= SHORT_LAW
 
     def _unexplained(self) -> float:
         """The share of a number's variance that the best entry leaves."""
@@ -147,12 +237,13 @@ class Search:
         return self.stopped or (now() > self.deadline and self._has_term)
 
     def _is_over(self) -> bool:
-        return self._is_late() or self._leader().error < EXACT
+        is_settled = self._fruitless_law_searches >= LAW_RESTARTS and self._has_short_law()
+        return self._is_late() or self._leader().error < EXACT or is_settled
 
     def _report(self, done: float) -> None:
         if self.deadline < math.inf and done < 1:
             done = min((now() - self.started) / max(self.deadline - self.started, 1e-9), 1.0)
         if self.callback and self.callback(
-            Progress(done, self.task.reported(self._leader().error))
+            Progress(done, self.folds.validated_error(self._leader()))
         ):
             self.stopped = True

@@ -4,26 +4,27 @@ from collections import Counter
 
 import numpy as np
 
-from graftwork.core.store import VARIABLE
+from graftwork.formula.expression import names_in
 from graftwork.formula.formula import Formula, Label, Link
 from graftwork.formula.results import Candidate, OutOfFold, SymbolicResult
+from graftwork.search.terms.blocks import Blocks
 from graftwork.search.terms.choice import SHORT, Judge
 from graftwork.search.terms.estimates import Estimates
+from graftwork.search.terms.finish import Finished
 from graftwork.search.terms.folds import Entry, Folds
+from graftwork.search.terms.models import Written
 from graftwork.search.terms.search import Search
-from graftwork.search.terms.units import Units
 
 N_QUANTILES = 201
 SHOWN_ROWS = 2000
-FEWEST_UNITS = 8
+FEWEST_BLOCKS = 8
 CLEAR_LEAD = 1.0  # standard errors
+NO_VALUE = "it has no value in some rows"
 
 
 def _place(search: Search, entry: Entry) -> int:
-    """The front has a place for each short size, one for each step of the longer, and a law's."""
+    """The front has a place for each short size, and one for each step of the longer."""
     size = entry.model.size
-    if entry.family == "law":
-        return 0
     return size if size <= SHORT else next((step for step in search.sizes if step >= size), size)
 
 
@@ -35,33 +36,31 @@ def _misleads(search: Search, entry: Entry) -> bool:
     return entry.model.size == search.sizes[0] or (undersized and entry.error < entry.model.loss)
 
 
-def _front(
-    search: Search, judge: Judge, classes: tuple[Label, ...]
-) -> dict[int, tuple[Formula, bool]]:
-    """The best entry at each size, as printed and with whether it is proven; smallest first."""
-    entries = judge.entries
-    link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
-    largest = search.max_size or np.inf
-    by_size: dict[int, tuple[int, tuple[Formula, bool]]] = {}
-    places, models = set(), set()
+def _front(search: Search, judge: Judge) -> tuple[dict[int, Finished], dict[int, str]]:
+    """The best entry at each size and the user's own, smallest first; and why others are out."""
+    kept: dict[int, Finished] = {}
+    breaches: dict[int, str] = {}
+    places, models, sizes = set(), set(), set()
     for index in judge.merits.argsort(kind="stable").tolist():
-        entry = entries[index]
-        place = _place(search, entry)
+        entry = judge.entries[index]
+        place = ("whole", index) if entry.is_whole else _place(search, entry)
         # Long linear formulas take long to write out, so only one that can win is.
-        outclassed = entry.model.size > search.sizes[-1] and bool(by_size)
-        if place in places or id(entry.model) in models or (outclassed and entry.family != "law"):
+        outclassed = entry.model.size > search.sizes[-1] and bool(kept) and not entry.is_whole
+        if place in places or id(entry.model) in models or outclassed:
             continue
         if judge.merits[index] == np.inf or not search.allows(entry) or _misleads(search, entry):
             continue
         models.add(id(entry.model))
-        if not (written := search.finish(entry.model, is_law=entry.family == "law")):
+        finished = search.finish(entry.model)
+        if not finished or finished.breach:
+            breaches[index] = (finished and finished.breach) or NO_VALUE
             continue
-        scores, domain, proven = written
-        formula = Formula(scores, link, classes, domain=domain)
-        if formula.size <= largest:
-            places.add(place)
-            by_size.setdefault(formula.size, (index, (formula, proven)))
-    return dict(by_size[size] for size in sorted(by_size))
+        places.add(place)
+        if finished.size not in sizes or entry.family == "given":
+            sizes.add(finished.size)
+            kept[index] = finished
+    order = sorted(kept, key=lambda index: (kept[index].size, -judge.merits[index]))
+    return {index: kept[index] for index in order}, breaches
 
 
 def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
@@ -69,7 +68,7 @@ def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
         return ()
     n_rows = len(np.unique(folds.positions))
     levels = np.minimum(np.linspace(0, 1, N_QUANTILES) * (n_rows + 1) / n_rows, 1)  # as conformal
-    misses = np.sqrt(np.minimum(entry.losses, 1e100)) * folds.task.y_scale
+    misses = np.fmin(np.abs(entry.scores[0] - folds.target), 1e50) * folds.task.y_scale
     return tuple(np.quantile(misses, levels, weights=folds.weights, method="inverted_cdf").tolist())
 
 
@@ -77,8 +76,7 @@ def _verdict(
     estimates: Estimates, pick: int, score: float, baselines: dict[str, int], searched: bool
 ) -> str:
     def lead(name: str) -> float:
-        gap = score - estimates.plain_score(baselines[name])
-        return gap / (estimates.score_spread(pick, baselines[name]) + 0.002)
+        return estimates.lead(pick, score, baselines[name])
 
     judge = estimates.judge
     guess = "the mean" if judge.is_regression else "the commonest class"
@@ -86,12 +84,12 @@ def _verdict(
         return "The target is the same in every row."
     if pick == 0 and not searched:
         return f"The search was stopped before it got beyond {guess}."
-    if estimates.n_units < FEWEST_UNITS:
+    if estimates.n_blocks < FEWEST_BLOCKS:
         return f"Too few rows or groups were validated to tell whether anything beats {guess}."
     if pick == 0 or lead("mean") <= CLEAR_LEAD:
         return f"Nothing was found: no formula clearly beats always predicting {guess}."
     if "linear" not in baselines:
-        return f"The formula beats {guess}. There was no time to fit a linear model."
+        return f"The formula beats {guess}. No linear model was fitted."
     if judge.entries[pick].family in ("linear", "clipped", "bounded"):
         return f"A linear model beats {guess}, and no other formula is clearly better."
     if lead("linear") > CLEAR_LEAD:
@@ -116,8 +114,11 @@ def _out_of_fold(folds: Folds, entry: Entry, formula: Formula) -> OutOfFold:
 def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
     counts: Counter[str] = Counter()
     for model in entry.fold_models:
-        leaves = np.concatenate([s.tape.values[s.tape.ops == VARIABLE] for s in model.sums])
-        counts.update(sorted({folds.task.inputs[int(leaf)].name for leaf in leaves}))
+        if isinstance(model, Written):
+            parts = [model.expression]
+        else:
+            parts = [folds.task.carrier or (), *(folds.task.leaves[leaf] for leaf in model.leaves)]
+        counts.update(sorted(set().union(*map(names_in, parts))))
     return {name: count / len(entry.fold_models) for name, count in counts.most_common()}
 
 
@@ -129,39 +130,56 @@ def summarise(
     rng: np.random.Generator,
 ) -> SymbolicResult:
     folds, task = search.folds, search.task
-    units = Units(folds, groups, rng)
-    judge = Judge(folds, search.families.values(), units)
-    estimates, entries = Estimates(folds, judge, units, weights, rng), judge.entries
-    front = _front(search, judge, classes)
+    blocks = Blocks(folds, groups, rng)
+    judge = Judge(folds, search.families.values(), blocks)
+    estimates, entries = Estimates(folds, judge, blocks, weights, rng), judge.entries
+    front, breaches = _front(search, judge)
+    if not front:
+        cause = next(iter(breaches.values()), "it is larger than max_size")
+        raise ValueError(
+            f"No formula was found that meets the constraints. Of the best one, {cause}."
+        )
+    link: Link = "identity" if not classes else "logistic" if len(classes) == 2 else "softmax"
+    givens = dict(
+        zip((i for i, e in enumerate(entries) if e.family == "given"), search.givens, strict=False)
+    )
     pick = judge.default(list(front))
     allowed = [i for i, entry in enumerate(entries) if search.allows(entry)]
     reach = [max(entry.limit, entry.model.size) for entry in entries]
 
-    def candidate(index: int, formula: Formula, proven: bool) -> Candidate:
-        entry = entries[index]
+    def candidate(index: int, finished: Finished) -> Candidate:
+        entry, given = entries[index], givens.get(index)
         rivals = [i for i in allowed if (index == pick and index) or reach[i] <= reach[index]]
+        formula = Formula(finished.scores, link, classes, domain=finished.domain)
         return Candidate(
             formula,
-            task.reported(entry.model.loss),
-            task.reported(min(entry.error, 1e100)),
-            estimates.corrected_score(index, np.array(rivals)),
+            folds.train_error(entry),
+            folds.validated_error(entry),
+            estimates.corrected_score(index, np.array([index] if given else rivals)),
             estimates.score_spread(index),
             _residual_quantiles(folds, entry),
-            proven,
+            finished.proven,
+            entry.error * task.loss_scale if estimates.has_own_loss else None,
+            given.text if given else None,
+            given.named(finished.constants) if given else {},
         )
 
-    candidates = tuple(candidate(index, *written) for index, written in front.items())
+    candidates = tuple(candidate(*pair) for pair in front.items())
     position = list(front).index(pick)
     baselines = {"mean": 0}
     if linear := [i for i, entry in enumerate(entries) if entry.family == "linear"]:
         baselines["linear"] = min(linear, key=lambda index: entries[index].error)
     searched = any(entry.style and entry.limit >= min(SHORT, search.sizes[-1]) for entry in entries)
+    verdict = _verdict(estimates, pick, candidates[position].cv_score, baselines, searched)
+    for index, given in givens.items():
+        if index not in front:
+            verdict += f" {given.text} was left out: {breaches.get(index, NO_VALUE)}."
     return SymbolicResult(
         candidates,
         position,
         position,
         {name: estimates.plain_score(index) for name, index in baselines.items()},
-        _verdict(estimates, pick, candidates[position].cv_score, baselines, searched),
-        _out_of_fold(folds, entries[pick], front[pick][0]),
+        verdict,
+        _out_of_fold(folds, entries[pick], candidates[position].formula),
         _variable_shares(folds, entries[pick]),
     )
