@@ -11,7 +11,7 @@ import runners
 
 import graftwork
 from graftwork.cli import training
-from graftwork.cli.options import Search, Tree
+from graftwork.cli.options import Knowledge, Search, Tree
 from graftwork.cli.splitting import ForwardSplit
 from graftwork.formula.expression import Category, Column, Missing, call, number
 from graftwork.formula.formula import Formula
@@ -114,7 +114,9 @@ def test_a_file_without_a_header_from_standard_input(run, table, monkeypatch):
 @pytest.mark.parametrize("role", ["time", "groups"])
 def test_tree_gp_holds_out_late_rows_or_whole_groups(table, role):
     data = prepare(read_table("runs.csv"), Roles(**{role: "day"}))
-    held = training.train(data, Search(method="tree"), Tree(population=9, generations=1)).held_out
+    held = training.train(
+        data, Search(method="tree"), Knowledge(), Tree(population=9, generations=1)
+    ).held_out
     inside, outside = set(table.day.drop(held)), set(table.day[held])
     assert inside
     assert not inside & outside
@@ -130,7 +132,7 @@ def test_the_rows_said_to_be_held_out_are_those_scored_even_with_a_lone_gap(tabl
     data = prepare(read_table("runs.csv"), roles)
     for seed in range(3):
         search, tree = Search(method="tree", seed=seed), Tree(population=9, generations=1)
-        model, _, held, *_ = training.train(data, search, tree)
+        model, _, held, *_ = training.train(data, search, Knowledge(), tree)
         assert model.score(data.X.iloc[held], data.y[held]) == pytest.approx(
             model.validation_score_
         )

@@ -35,8 +35,8 @@ def test_infinities_survive_as_valid_json(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "newer graftwork"),
-        ('"version": 1', '"version": null', "damaged"),
+        ('"version": 2', '"version": 3', "newer graftwork"),
+        ('"version": 2', '"version": null', "damaged"),
         ("graftwork-model", "other", "not a graftwork model"),
         ("}\n}", "", "damaged"),
         ("SymbolicRegressor", "load", "damaged"),

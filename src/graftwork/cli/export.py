@@ -20,6 +20,7 @@ def export(
     *,
     to: Language = "text",
     size: int | None = None,
+    formula: str | None = None,
     out: Path | None = None,
     overwrite: Flag = False,
     probability: str | None = None,
@@ -35,6 +36,8 @@ def export(
         excel is a formula for one cell; workbook is an .xlsx file, and needs --out.
     size
         Use the largest formula within this size.
+    formula
+        Use this one of those that fit was given.
     out
         A file to write instead of printing.
     overwrite
@@ -56,7 +59,7 @@ def export(
 
     if out and out.exists():
         refuse_to_replace(out, overwrite, [model_path(model)])
-    saved = open_model(model, size)
+    saved = open_model(model, size, formula)
     if out and to == "workbook":
         saved.formula.to_workbook(out)
     else:

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from graftwork.cli.options import Columns, File, Flag, Reading, Search, Tree
+from graftwork.cli.options import Columns, File, Flag, Knowledge, Reading, Search, Tree
 from graftwork.cli.terminal import show
 
 
@@ -18,6 +18,7 @@ def fit(
     no_report: Flag = False,
     columns: Columns = Columns(),  # noqa: B008
     search: Search = Search(),  # noqa: B008
+    knowledge: Knowledge = Knowledge(),  # noqa: B008
     reading: Reading = Reading(),  # noqa: B008
     tree: Tree = Tree(),  # noqa: B008
 ) -> None:
@@ -54,7 +55,7 @@ def fit(
     if not json:
         show(summary.what_was_read(table, data))
 
-    trained = train(data, search, tree)
+    trained = train(data, search, knowledge, tree)
     trained.model.source_ = source_of(table, trained.model)
     with saving.new_result(out, overwrite, file) as folder:
         trained.model.save(folder / saving.MODEL)

@@ -66,6 +66,8 @@ class Search:
         Folds of the cross-validation.
     balance
         Give each class the same total weight.
+    checkpoint
+        A file that keeps the search's progress. The same command goes on from it.
     """
 
     method: Literal["terms", "tree"] = "terms"
@@ -76,9 +78,59 @@ class Search:
     jobs: int = -1
     folds: int | None = None
     balance: Flag = False
+    checkpoint: str | None = None
 
 
-@Parameter(name="*", group=Group("Tree GP (with --method tree)", sort_key=4))
+@Parameter(name="*", group=Group("What you know", sort_key=3))
+@dataclass(frozen=True)
+class Knowledge:
+    """
+    Parameters
+    ----------
+    formula
+        Your own, such as "Vmax*S/(Km + S)", to fit and validate beside the search's. Repeatable.
+    define
+        An operator of your own, such as "bell(x) = exp(-x^2)". Repeatable.
+    loss
+        absolute and huber resist outliers, relative suits errors in percent, poisson counts.
+    huber_delta
+        The miss past which huber is linear. Default: from the noise.
+    require
+        Columns that the formula must read.
+    increasing
+        Columns that the formula must never fall with.
+    decreasing
+        Columns that the formula must never rise with.
+    lower
+        The least that the formula may give.
+    upper
+        The most that the formula may give.
+    cost
+        Such as sin=3: what an operator counts for against --max-size. Repeatable.
+    forbid_nesting
+        Such as sin=sin,cos: what may not stand inside an operator. Repeatable.
+    unit
+        Such as speed=m/s, once for the target and for each column of numbers.
+    constant_unit
+        A unit that constants may have. Repeatable.
+    """
+
+    formula: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = ()
+    define: Repeated = ()
+    loss: Literal["absolute", "huber", "relative", "poisson"] | None = None
+    huber_delta: float | None = None
+    require: Repeated = ()
+    increasing: Repeated = ()
+    decreasing: Repeated = ()
+    lower: float | None = None
+    upper: float | None = None
+    cost: Repeated = ()
+    forbid_nesting: Repeated = ()
+    unit: Repeated = ()
+    constant_unit: Repeated = ()
+
+
+@Parameter(name="*", group=Group("Tree GP (with --method tree)", sort_key=5))
 @dataclass(frozen=True)
 class Tree:
     """
@@ -115,7 +167,7 @@ class Tree:
     sampling: str | None = None
 
 
-@Parameter(name="*", group=Group("Reading (worked out unless given)", sort_key=3))
+@Parameter(name="*", group=Group("Reading (worked out unless given)", sort_key=4))
 @dataclass(frozen=True)
 class Reading:
     """

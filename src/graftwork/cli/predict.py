@@ -15,6 +15,7 @@ def predict(
     /,
     *,
     size: int | None = None,
+    formula: str | None = None,
     level: float = 0.9,
     out: Path | None = None,
     overwrite: Flag = False,
@@ -30,6 +31,8 @@ def predict(
         The rows to predict; - is standard input. Columns are matched by name.
     size
         Use the largest formula within this size.
+    formula
+        Use this one of those that fit was given.
     level
         The share of rows that the interval should cover.
     out
@@ -49,7 +52,7 @@ def predict(
 
     if out and out.exists():
         refuse_to_replace(out, overwrite, [file, model_path(model)])
-    saved = open_model(model, size)
+    saved = open_model(model, size, formula)
     missing = (*reading.missing, *(saved.source.missing if saved.source else ()))
     table = read_table(file, ReadOptions(**{**asdict(reading), "missing": missing}))
     added = predictions(saved, table, level)

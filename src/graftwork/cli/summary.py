@@ -15,6 +15,7 @@ from graftwork.cli.terminal import aligned
 from graftwork.cli.training import Trained
 from graftwork.formula.formula import Formula
 from graftwork.formula.legend import equations, legend
+from graftwork.formula.printing import number_text
 from graftwork.formula.results import SymbolicResult
 from graftwork.report import findings
 from graftwork.tables import Dataset, Table
@@ -108,7 +109,7 @@ def _alternatives(result: findings.Result, formula: Formula) -> list[str]:
     rows = [["", "Size", findings.score_name(formula), findings.error_name(formula), "Formula"]]
     short = findings.short_names(formula)
     for other in others:
-        mark = ">" * other.is_selected + "!" * (not other.is_proven)
+        mark = ">" * other.is_selected + "*" * other.is_given + "!" * (not other.is_proven)
         text = str(findings.abridged(other.formula, short)).replace("\n", "; ")
         rows.append([mark, str(other.size), other.score, other.error, text])
     width = _width()
@@ -117,6 +118,10 @@ def _alternatives(result: findings.Result, formula: Formula) -> list[str]:
     ]
     if not all(other.is_proven for other in others):
         lines.append("  ! may have a pole near the data")
+    for candidate in result.front if isinstance(result, SymbolicResult) else ():
+        if candidate.given:
+            values = (f"{name} = {number_text(v)}" for name, v in candidate.constants.items())
+            lines += _paragraph(", ".join([f"* yours: {candidate.given}", *values]))
     return ["", "Shorter and longer formulas (give --size to predict or export)", *lines]
 
 
@@ -161,6 +166,7 @@ def _scores(result: findings.Result) -> dict[str, Any]:
         names = ["validation_score", "validation_error", "train_error", "generation"]
         return {"cv_score": None, **{name: getattr(result, name) for name in names}}
     names = ["cv_score", "cv_score_std", "validated_error", "train_error", "proven"]
+    names += ["validated_loss", "given", "constants"]
     scores = [{name: getattr(candidate, name) for name in names} for candidate in result.front]
     front = [
         {"size": candidate.formula.size, "formula": str(candidate.formula), **own}

@@ -2,9 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,22 +12,19 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
 import graftwork
-from graftwork.cli.options import Columns, Search, Tree
+from graftwork.cli.knowledge import operators_of, parameters_of
+from graftwork.cli.options import Columns, Knowledge, Search, Tree
 from graftwork.cli.splitting import ForwardSplit, validation_rows
 from graftwork.cli.terminal import progress_bar
+from graftwork.cli.wording import flag, naming_options
 from graftwork.estimators import checks
 from graftwork.formula.layout import Source, Spelling
 from graftwork.search.progress import Callback, Progress
 from graftwork.tables import Dataset, Roles, Table
 from graftwork.tables.labels import other_spellings
+from graftwork.tables.names import split_names
 
 TIME_FOLDS = 5
-_OPTIONS = {
-    "population_size": "population",
-    "random_state": "seed",
-    "n_jobs": "jobs",
-    "cv": "folds",
-}
 
 
 class Trained(NamedTuple):
@@ -49,12 +45,9 @@ class _Plan(NamedTuple):
 
 
 def roles_of(columns: Columns, table: Table) -> Roles:
-    def names(given: Sequence[str]) -> list[str]:
-        lists = ([item] if item in table.cells else item.split(",") for item in given)
-        return [name.strip() for items in lists for name in items if name.strip()]
-
+    roles = "ignore", "categorical", "keep"
     lists: dict[str, Any] = {
-        role: names(getattr(columns, role)) for role in ("ignore", "categorical", "keep")
+        role: split_names(getattr(columns, role), table.cells) for role in roles
     }
     return Roles(**asdict(columns) | lists)
 
@@ -75,19 +68,25 @@ def source_of(table: Table, model: Any) -> Source:
     )
 
 
-def train(data: Dataset, search: Search, tree: Tree) -> Trained:
+def train(data: Dataset, search: Search, knowledge: Knowledge, tree: Tree) -> Trained:
     if search.balance and data.task != "classification":
         raise ValueError("--balance is for classes, and this is a regression.")
     if data.groups is not None and data.time is not None:
         raise ValueError("--groups and --time each decide which rows are held out. Give one.")
-    with _naming_options(), progress_bar("Searching") as callback:
+    with naming_options(), progress_bar("Searching") as callback:
         plan = (_tree_plan if search.method == "tree" else _terms_plan)(
             data, search, tree, callback
         )
         model, rows = plan.model, plan.rows
         model.set_params(max_size=search.max_size, random_state=search.seed, n_jobs=search.jobs)
-        if search.operators is not None:
-            model.set_params(operators=search.operators)
+        model.set_params(checkpoint=search.checkpoint)
+        if search.operators is not None or knowledge.define:
+            usual = " ".join(model.operators or ["all"])
+            model.set_params(operators=operators_of(search.operators, knowledge, usual))
+        if search.method != "tree":
+            model.set_params(**parameters_of(knowledge, data))
+        elif given := _given(replace(knowledge, define=())):
+            raise ValueError(f"{flag(next(iter(given)))} does not apply to tree GP.")
         X = data.X if np.array_equal(rows, np.arange(len(data.y))) else data.X.iloc[rows]
         X = X.astype({name: "category" for name, kind in X.dtypes.items() if kind.kind != "f"})
         interrupted = False
@@ -101,30 +100,13 @@ def train(data: Dataset, search: Search, tree: Tree) -> Trained:
     return Trained(model, plan.validation, plan.held_out, baselines, interrupted)
 
 
-@contextmanager
-def _naming_options() -> Iterator[None]:
-    """An estimator's message starts with its parameter, but the user typed an option."""
-    try:
-        yield
-    except ValueError as error:
-        first = re.match(r"(?:Each of )?(\w+)", str(error))
-        option = _OPTIONS.get(first[1], first[1]) if first else ""
-        if not first or not (hasattr(Search, option) or hasattr(Tree, option)):
-            raise
-        raise ValueError(str(error).replace(first[1], _flag(option), 1)) from error
-
-
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
-
-
-def _given(tree: Tree) -> dict[str, Any]:
-    return {name: value for name, value in asdict(tree).items() if value is not None}
+def _given(options: Tree | Knowledge) -> dict[str, Any]:
+    return {name: value for name, value in asdict(options).items() if value not in (None, ())}
 
 
 def _terms_plan(data: Dataset, search: Search, tree: Tree, callback: Callback | None) -> _Plan:
     if given := _given(tree):
-        raise ValueError(f"{_flag(next(iter(given)))} needs --method tree.")
+        raise ValueError(f"{flag(next(iter(given)))} needs --method tree.")
     kind = "SymbolicClassifier" if data.task == "classification" else "SymbolicRegressor"
     model = getattr(graftwork, kind)(max_time=search.max_time, cv=search.folds, callback=callback)
     if search.balance:

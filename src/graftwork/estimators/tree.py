@@ -1,6 +1,7 @@
 """Classic tree GP, with the settings of Rivero et al. as defaults."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
@@ -13,7 +14,7 @@ from sklearn.utils import Tags
 from graftwork.core.losses import ERROR_RATE, RMSE, Loss
 from graftwork.core.rows import Rows
 from graftwork.core.workers import Workers
-from graftwork.estimators import checks, columns, tree_settings
+from graftwork.estimators import checks, columns, storage, tree_settings
 from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor
 from graftwork.estimators.tree_run import TreeRun
 from graftwork.formula.expression import Expression
@@ -51,6 +52,7 @@ class TreeGP(FormulaEstimator):
         target_size: int = 15,
         controls: Sequence[Any] = (),
         max_cost: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
         callback: Callback | None = None,
         random_state: Any = None,
         n_jobs: int | None = 1,
@@ -72,6 +74,7 @@ class TreeGP(FormulaEstimator):
         self.target_size = target_size
         self.controls = controls
         self.max_cost = max_cost
+        self.checkpoint = checkpoint
         self.callback = callback
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -109,7 +112,10 @@ class TreeGP(FormulaEstimator):
         """
         operators = checks.operators(self.operators)
         evolution = tree_settings.evolution(self, operators, self._task)
-        seed, threads = checks.seed(self.random_state), checks.thread_count(self.n_jobs)
+        checkpoint, seed = checks.checkpoint(self.checkpoint, self.random_state)
+        threads = checks.thread_count(self.n_jobs)
+        if checkpoint and validate_each:
+            raise ValueError("checkpoint is for one fit. A study resumes by itself.")
         share = checks.real("validation_fraction", self.validation_fraction, 0, 1, ends=False)
         max_cost = math.inf if self.max_cost is None else checks.whole("max_cost", self.max_cost, 1)
         size, keep_stages = evolution.population_size, validate_each is not None
@@ -128,17 +134,11 @@ class TreeGP(FormulaEstimator):
             training, validation = training.take(kept), training.take(held)
         inputs = columns.learn_inputs(self.columns_, training.cells)
         with Workers(threads) as workers:
-            yield TreeRun(
-                evolution,
-                keepers,
-                inputs,
-                operators,
-                training,
-                validation,
-                self._loss,
-                workers,
-                seed,
-            )
+            rows = training, validation
+            run = TreeRun(evolution, keepers, inputs, operators, *rows, self._loss, workers, seed)
+            if checkpoint:
+                run.resume(checkpoint, storage.settings_of(self, but=["generations"]))
+            yield run
 
     def errors_of(self, run: TreeRun, roots: np.ndarray, X: Any, y: Any) -> np.ndarray:
         """The errors of some trees of a run on further rows."""

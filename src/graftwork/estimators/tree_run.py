@@ -1,22 +1,28 @@
 """One evolution on a user's rows, and what can be read from it."""
 
 from collections.abc import Mapping, Sequence
+from time import monotonic as now
 from typing import NamedTuple
 
 import numpy as np
 
 from graftwork.core.evaluator import Evaluator
 from graftwork.core.losses import Loss
+from graftwork.core.operators import CODES
 from graftwork.core.rows import Rows
 from graftwork.core.store import INDEX, Store
 from graftwork.core.workers import Workers
 from graftwork.estimators import columns
 from graftwork.estimators.base import Sample
-from graftwork.formula.expression import Expression, Input, Operation, from_steps
+from graftwork.formula.expression import Expression, Input, Operation, code, from_steps
 from graftwork.formula.simplify import simplify_exactly
+from graftwork.search.checkpoint import Checkpoint, digest_of
 from graftwork.search.progress import Callback, Progress
-from graftwork.search.tree.evolution import Evolution
+from graftwork.search.tree.evolution import Evolution, Position
 from graftwork.search.tree.keeper import Keeper
+from graftwork.search.tree.snapshots import Snapshot, Snapshots
+
+CHECKPOINT_SECONDS = 5.0
 
 
 class Stages(NamedTuple):
@@ -46,9 +52,11 @@ class TreeRun:
         seed: int,
     ) -> None:
         self.evolution, self.keepers, self.inputs = evolution, keepers, inputs
-        self.operators, self.loss, self.workers, self.seed = operators, loss, workers, seed
+        self.operators, self.loss, self.workers = operators, loss, workers
         self.store = Store(len(inputs), capacity=16 * evolution.population_size)
         self._rows = self._rows_of(training), self._rows_of(validation) if validation else None
+        self._position = Position.first(seed)
+        self._saving: tuple[Checkpoint, Snapshots] | None = None
         self._make_evaluators()
 
     def _rows_of(self, sample: Sample) -> Rows:
@@ -75,6 +83,24 @@ class TreeRun:
     def errors_on(self, sample: Sample, roots: np.ndarray) -> np.ndarray:
         return self._evaluator(self._rows_of(sample)).errors(roots)
 
+    def resume(self, checkpoint: Checkpoint, settings: dict[str, str]) -> None:
+        """Go on from the checkpoint if there is one, and keep it up to date."""
+        (keeper,), evolution = self.keepers, self.evolution
+        parts = evolution.sampling, getattr(keeper.rule, "rule", keeper.rule), *evolution.controls
+        codes = CODES | {name: code(operation) for name, operation in self.operators.items()}
+        self._saving = checkpoint, Snapshots(self.store, keeper, codes, parts)
+        arrays = (
+            a for rows in self._rows if rows for a in (rows.columns, rows.target, rows.weights)
+        )
+        data = digest_of(*arrays, [leaf.name for leaf in self.inputs])
+        if snapshot := checkpoint.resumed(settings | {"data": data}, Snapshot):
+            if snapshot.generation >= evolution.generations:
+                raise ValueError(
+                    f"checkpoint {checkpoint.path} is past {evolution.generations:,} generations. "
+                    "Name another file, or delete this one to start afresh."
+                )
+            self._saving[1].restore(snapshot, self._position)
+
     def evolve(self, callback: Callback | None = None) -> None:
         try:
             self._follow(callback)
@@ -85,16 +111,25 @@ class TreeRun:
     def _follow(self, callback: Callback | None) -> None:
         # Whoever validates most goes first, and leaves the others little to sort or evaluate.
         active = sorted(self.keepers, key=lambda keeper: -getattr(keeper.rule, "count", 0))
-        first = self.keepers[0]
-        for generation in self.evolution.run(*self._scorers, self.seed):
+        first, last, due, is_stopped = self.keepers[0], self.evolution.generations - 1, 0.0, False
+
+        def before_each(position: Position) -> bool:
+            """Saving before the last generation, which differs, lets a finished run be extended."""
+            nonlocal due
+            if self._saving and (is_stopped or position.index == last or now() >= due):
+                (checkpoint, snapshots), started = self._saving, now()
+                checkpoint.write(snapshots.taken(position))
+                due = now() + max(CHECKPOINT_SECONDS, 20 * (now() - started))
+            return is_stopped
+
+        for generation in self.evolution.run(*self._scorers, self._position, before_each):
             for keeper in active:
                 keeper.observe(generation)
             if all(keeper.spent for keeper in active):
                 break
             if callback:
-                done = (generation.index + 1) / self.evolution.generations
-                if callback(Progress(min(1, max(done, first.cost / first.max_cost)), first.error)):
-                    break
+                done = max((generation.index + 1) / (last + 1), first.cost / first.max_cost)
+                is_stopped = bool(callback(Progress(min(1, done), first.error)))
 
     def stages(self, keeper: Keeper) -> Stages:
         if not keeper.stages:

@@ -236,13 +236,20 @@ class Factoring(Algebra):
         return super().signed_terms(turned)
 
     def _apply(self, name: str, operands: list[Linear]) -> Linear:
-        """exp(b*log(a)) is a^b."""
-        if name == "exp" and len(operands[0].terms) == 1 and not operands[0].constant:
+        """exp(b*log(a)) is a^b, and log(a^2/b^2) is 2*log(a/b)."""
+        if name in ("exp", "log") and len(operands[0].terms) == 1 and not operands[0].constant:
             ((product, value),) = operands[0].terms.items()
-            for at, (factor, power) in enumerate(product):
+            for at, (factor, power) in enumerate(product if name == "exp" else ()):
                 if power == 1 and factor[-1] == Apply("log") and len(product) > 1:
                     exponent = self.write(Linear(0.0, {product[:at] + product[at + 1 :]: value}))
                     return Linear.of(call("pow", factor[:-1], exponent))
+            shared = max(power for _, power in product)
+            is_shared = all(
+                len(f) == 1 and f not in self.signed and abs(p) == abs(shared) for f, p in product
+            )
+            if name == "log" and is_shared and value > 0:
+                root = Linear(0.0, {tuple((f, power / shared) for f, power in product): 1.0})
+                return Linear(math.log(value)).add(super()._apply(name, [root]), shared)
         return super()._apply(name, operands)
 
     def _turned(self, product: Product, value: float) -> tuple[Product, float]:
@@ -255,10 +262,13 @@ class Factoring(Algebra):
 
     def _term(self, coefficient: float, product: Product) -> Expression:
         """Columns under the same root share it."""
-        rooted = [(f, 2 * power) for f, power in product if len(f) == 1 and abs(power) == 0.5]
-        if len(rooted) > 1 and max(power for _, power in rooted) > 0:
-            others = (item for item in product if item[0] not in dict(rooted))
-            product = (*others, (super()._term(1.0, tuple(rooted)), 0.5))
+        for root in dict.fromkeys(abs(power) for _, power in product if power % 1):
+            rooted = [
+                (f, power / root) for f, power in product if len(f) == 1 and abs(power) == root
+            ]
+            if len(rooted) > 1 and max(power for _, power in rooted) > 0:
+                others = (item for item in product if item[0] not in dict(rooted))
+                product = (*others, (super()._term(1.0, tuple(rooted)), root))
         return super()._term(coefficient, product)
 
     def _magnitudes(self, linear: Linear) -> tuple[Product, Linear]:

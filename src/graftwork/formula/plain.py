@@ -1,10 +1,12 @@
 """Constants that are simple fractions or multiples of pi, written as such."""
 
 import math
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
 from graftwork.formula.algebra import chain
+from graftwork.formula.evaluation import constant_value
 from graftwork.formula.expression import Expression, Input, Number, Operation, call, fold, number
 
 PRECISION = 1e-10  # relative; so fine that no constant is plain by chance
@@ -36,12 +38,10 @@ def plain_form(value: float) -> Quotient | None:
         return Quotient([number(top)] * (top != 1), [number(bottom)] * (bottom != 1))
 
     if fraction := _fraction(value):
-        short = float(f"{float(fraction):.3g}")
-        return (
-            Quotient([number(short)] * (short != 1), [])
-            if short == float(fraction)
-            else factors(*fraction.as_integer_ratio())
-        )
+        decimal = float(fraction)
+        if 10**6 % fraction.denominator:
+            return factors(*fraction.as_integer_ratio())
+        return Quotient([number(decimal)] * (decimal != 1), [])
     for irrational, written in _IRRATIONALS.items():
         for side, rest in enumerate((value / irrational, value * irrational)):
             if fraction := _fraction(rest):
@@ -49,6 +49,12 @@ def plain_form(value: float) -> Quotient | None:
                 form[side].append(written)
                 return form
     return None
+
+
+def plain_values(values: Iterable[float]) -> dict[float, float]:
+    """The exact value of each that has a plain form."""
+    forms = {value: plain_form(value) for value in values}
+    return {value: constant_value(form.written()) for value, form in forms.items() if form}
 
 
 def _fraction(value: float) -> Fraction | None:

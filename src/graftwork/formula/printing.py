@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 from graftwork.core.operators import ATOM, OPERATORS, POWER, PRODUCT, Operator
-from graftwork.formula.expression import Apply, Expression, Input, Number, arity, fold
+from graftwork.formula.expression import Apply, Custom, Expression, Input, Number, arity, fold
 
 _SLOT = re.compile(r"\$([abAB])")
 
@@ -46,6 +46,7 @@ class Printer:
     guard: ClassVar[str]
     minus: ClassVar[str] = "-"
     pi: ClassVar[str] = ""  # without a name, it is written as any number is
+    names_own_operators: ClassVar[bool] = False  # or else writes out what they stand for
     typeset: ClassVar[bool] = False  # for eyes only, so a*(b*c) may lose its brackets
     max_length: ClassVar[float] = math.inf
     max_nesting: ClassVar[float] = math.inf
@@ -69,7 +70,12 @@ class Printer:
         return getattr(operator.forms, self.language)
 
     def print(self, expression: Expression) -> Printed:
-        return fold(expression, self._leaf, self.apply)
+        def by_name(own: Custom, operands: list[Printed]) -> Printed:
+            return Printed(f"{own.operator}({', '.join(operand.text for operand in operands)})")
+
+        return fold(
+            expression, self._leaf, self.apply, by_name if self.names_own_operators else None
+        )
 
     def guarded(self, score: Expression, domain: Sequence[Expression]) -> str:
         """The score, for a program: without a value outside the domain."""

@@ -1,6 +1,6 @@
 """Constants with as few digits as keep the fit."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -19,13 +19,16 @@ def shortest(value: float, tolerance: float) -> float:
 
 
 def round_constants(
-    expression: Expression, tolerances: list[float], care: float, kept: Container[float]
+    expression: Expression, tolerances: list[float], care: float, kept: Mapping[float, float]
 ) -> Expression:
-    """Round the constants in their order, each to `care` times its tolerance; none to zero."""
+    """Round the constants in their order, each to `care` times its tolerance; none to zero.
+
+    Those in `kept` get the values that it has for them.
+    """
     allowed = iter(tolerances)
 
     def rounded(value: float) -> Number:
         tolerance = np.fmin(next(allowed), 0.4 * abs(value))
-        return Number(value if value in kept else shortest(value, care * tolerance))
+        return Number(kept[value] if value in kept else shortest(value, care * tolerance))
 
     return tuple(rounded(t.value) if isinstance(t, Number) else t for t in expression)

@@ -2,8 +2,8 @@
 
 import json
 
-from graftwork.formula.expression import Category, Column, Custom, Expression, Input, Missing, fold
-from graftwork.formula.printing import Printed, Printer, number_text
+from graftwork.formula.expression import Category, Column, Custom, Expression, Input, Missing
+from graftwork.formula.printing import Printer, number_text
 
 
 def name_text(name: str) -> str:
@@ -18,12 +18,7 @@ def quoted(text: str) -> str:
 class TextPrinter(Printer):
     language = "text"
     pi = "pi"
-
-    def print(self, expression: Expression) -> Printed:
-        def by_name(own: Custom, operands: list[Printed]) -> Printed:
-            return Printed(f"{own.operator}({', '.join(operand.text for operand in operands)})")
-
-        return fold(expression, self._leaf, self.apply, by_name)
+    names_own_operators = True
 
     def input(self, leaf: Input) -> str:
         match leaf:

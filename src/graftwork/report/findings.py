@@ -36,6 +36,7 @@ class Alternative(NamedTuple):
     formula: Formula
     is_selected: bool
     is_proven: bool
+    is_given: bool
 
 
 def rounded(value: float | None, digits: int = 3) -> str:
@@ -115,6 +116,8 @@ def figures(result: Result) -> list[Figure]:
             f"{rounded(pick.train_error)} on the training rows",
         ),
     ]
+    if pick.validated_loss is not None:
+        found.append(Figure("Mean of your loss", rounded(pick.validated_loss)))
     if pick.residual_quantiles:
         found.append(Figure(f"{LEVEL:.0%} of rows within", f"± {rounded(pick.margin(LEVEL))}"))
     return found
@@ -153,6 +156,7 @@ def alternatives(result: Result) -> list[Alternative]:
             candidate.formula,
             position == result.selected,
             candidate.proven,
+            candidate.given is not None,
         )
         for position, candidate in enumerate(result.front)
     ]

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from graftwork.tables.table import TableError
 
@@ -45,6 +45,12 @@ def find_name(wanted: str | int, names: Sequence[str], option: str, noun: str = 
         return alike[0]
     hint = suggestion(text, names) or f"The {len(names)} {noun}s are {listing(names)}."
     raise TableError(f"{option}: there is no {noun} {text!r}. {hint}")
+
+
+def split_names(given: Sequence[str], names: Container[str]) -> list[str]:
+    """Each item is one of `names`, or a list with commas."""
+    lists = ([item] if item in names else item.split(",") for item in given)
+    return [name.strip() for items in lists for name in items if name.strip()]
 
 
 def suggestion(wanted: str, names: Sequence[str]) -> str:

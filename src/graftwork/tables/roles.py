@@ -21,6 +21,7 @@ from graftwork.tables.names import find_name, listing
 from graftwork.tables.table import LONG, Table, TableError
 
 MAX_CATEGORIES = 100
+CONSTANT = "the same in every row"
 
 Status = Literal["used", "encoded", "left out", "target", "groups", "weights", "time"]
 
@@ -255,13 +256,13 @@ def _judge(table: Table, name: str, values: np.ndarray, insisted: bool) -> Colum
         return left_out("empty")
     if values.dtype == float:
         if np.fmin.reduce(values) == np.fmax.reduce(values) and not gaps:
-            return left_out("the same in every row")
+            return left_out(CONSTANT)
         if not insisted and _is_identifier(table, name, values):
             return left_out("an identifier (--keep uses it)")
         return ColumnRecord(name, "used", "numbers", gaps)
     distinct = pd.Series(values).nunique()
     if distinct == 1 and not gaps:
-        return left_out("the same in every row")
+        return left_out(CONSTANT)
     if not insisted and distinct > 2 and distinct > 0.7 * (len(values) - gaps):
         reason = f"an identifier or free text ({distinct:,} different values)"
         if gaps * 2 > len(values):

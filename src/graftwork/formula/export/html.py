@@ -11,7 +11,7 @@ class HtmlPrinter(Printer):
     language = "html"
     minus = "&minus;"
     pi = "&pi;"
-    typeset = True
+    typeset = names_own_operators = True
 
     def number(self, value: float) -> str:
         digits, _, exponent = number_text(value).partition("e")

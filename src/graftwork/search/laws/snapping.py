@@ -27,7 +27,7 @@ _COEFFICIENTS = {
 }
 SIMPLEST = 2.5  # the cost up to which a coefficient is likely enough to need no precision
 COINCIDENCE = 0.02  # the chance, at most, that any other number would pass for a plain one
-MAX_REFUSALS = 4
+MAX_REFUSALS = 3  # and one for each slot
 
 
 class Options(NamedTuple):
@@ -120,7 +120,7 @@ def snapped_length(law: Law, data: Data) -> float:
 def snapped(law: Law, data: Data) -> Law:
     refused = np.zeros((*law.numbers.shape, _OPTIONS.costs.shape[1]), bool)
     length, together = description_length(law, data.count), True
-    while law.free.any() and refused.sum() < MAX_REFUSALS:
+    while law.free.any() and refused.sum() < MAX_REFUSALS + len(law.signs):
         covariance, is_exponent = _covariance(law, data), law.are_exponents[law.free]
         variances, prices = _variances(covariance), _prices(law, covariance)
         prices[refused[law.free]] = np.inf

@@ -1,6 +1,6 @@
 """From a fitted model to the formula that is printed: in the user's units, simplified, rounded."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from graftwork.formula.expression import (
     number,
     size,
 )
-from graftwork.formula.plain import plain_form, with_plain_forms
+from graftwork.formula.plain import plain_values, with_plain_forms
 from graftwork.formula.rounding import round_constants, shortest
 from graftwork.formula.simplify import simplify_exactly, with_minus_signs
 from graftwork.search.terms.domain import conditions
@@ -119,9 +119,9 @@ class Finisher:
         """What the user typed, and what has snapped in a law, stays as it is."""
         numbers = _numbers(model.expression)
         if model.constants is not None:
-            kept = numbers - set(model.constants)
+            kept = {value: value for value in numbers - set(model.constants)}
         else:
-            kept = _exponents(model.expression) | set(filter(plain_form, numbers))
+            kept = {value: value for value in _exponents(model.expression)} | plain_values(numbers)
         (rounded,) = self._rounded(
             [model.expression], leeway, model.proven, kept, droppable=False
         ).values()
@@ -152,11 +152,7 @@ class Finisher:
             task.carrier and linear.constant
         )
         numbers = set().union(*(_numbers(term) for _, term in signed))
-        kept = (
-            set(filter(plain_form, numbers))
-            if self.rules.units or model.loss < ROUNDING_NOISE**2
-            else set()
-        )
+        kept = plain_values(numbers) if self.rules.units or model.loss < ROUNDING_NOISE**2 else {}
         terms = self._rounded([term for _, term in signed], leeway, model.proven, kept)
         signs = np.array([-1.0 if signed[k][0] else 1.0 for k in terms])
         wanted = rows.link._replace(limits=None)(total.scores(rows.columns))[: rows.count]
@@ -196,7 +192,7 @@ class Finisher:
         exact: list[Expression],
         leeway: Leeway,
         proven: bool,
-        kept: Container[float],
+        kept: Mapping[float, float],
         droppable: bool = True,
     ) -> dict[Any, Expression]:
         """The terms that matter, by position, with as few digits as the leeway allows."""

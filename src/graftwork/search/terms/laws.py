@@ -24,6 +24,7 @@ from graftwork.search.terms.paths import EXACT
 
 MAX_ROWS = 2000
 MIN_ROWS = 20
+SHORT_LAW = 30  # nodes; one that is much longer is only another approximation
 NEEDED = {"mul", "div", "pow"}
 REWEIGHINGS = 4  # for a loss other than the squared error
 # A law cannot owe its form to the noise if its written length is this small a share of the number
@@ -53,7 +54,7 @@ class LawSearch:
         self.shortest = np.inf  # of the description lengths so far
 
     def improved(
-        self, column_sets: list[Columns], rival: Entry, seed: list[int], effort: int, is_clean: bool
+        self, column_sets: list[Columns], rival: Entry, seed: list[int], effort: int
     ) -> list[Written]:
         """A model for each of `folds.fitted`, if a law is better than any before and may win."""
         final, best = self.folds.fitted[-1], None
@@ -63,22 +64,24 @@ class LawSearch:
             for found in self._search(columns, final, rival.model, [*seed, index, 0], effort):
                 if found.length < self.shortest:
                     self.shortest, best = found.length, found
+                if found.model.loss < EXACT:
+                    return [found.model] * len(self.folds.fitted)
                 # What new rows may make of it, given how much was chosen to fit these.
                 expected = np.exp(found.length / n_rows)
-                is_hopeless = expected > 1.15 * rival.error and expected > 0.7 * before
-                if found.model.loss < EXACT or (is_hopeless and not is_clean):
+                is_slow = expected > 1.15 * rival.error and expected > 0.6 * before
+                if found.model.size > 1.5 * SHORT_LAW * effort or (is_slow and effort == 1):
                     break
                 before = expected
-            if best and best.model.loss < EXACT:
-                return [best.model] * len(self.folds.fitted)
         if not best or not (ratio := np.exp(best.length / n_rows) / rival.error) < 1.1:
             return []
         share = written_length(best.law) / n_rows
-        models = []
+        may_be_luck, models = share > (CLEAR_SHARE if ratio < 1 else SHORT_SHARE), []
+        if may_be_luck and best.model.size > SHORT_LAW:
+            return []
         for fold, rows in enumerate(self.folds.fitted[:-1]):
-            if share < (CLEAR_SHARE if ratio < 1 else SHORT_SHARE):
+            if not may_be_luck:
                 model = self._refitted(best, rows)
-            else:  # its form could be luck, so each fold must find a law of its own
+            else:  # each fold must find a law of its own
                 own = self._search(
                     best.columns, rows, rival.fold_models[fold], [*seed, 0, 1 + fold], effort
                 )

@@ -7,7 +7,7 @@ from functools import partial
 from time import monotonic as now
 
 from graftwork.core.workers import Workers
-from graftwork.formula.expression import number
+from graftwork.formula.expression import Expression, number
 from graftwork.search.knowledge.given import Given
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.terms import givens
@@ -15,7 +15,7 @@ from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.journal import Journal, Stage
 from graftwork.search.terms.law_columns import column_sets
-from graftwork.search.terms.laws import LawSearch
+from graftwork.search.terms.laws import SHORT_LAW, LawSearch
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.lockstep import Lockstep
 from graftwork.search.terms.models import Model, Written
@@ -26,10 +26,7 @@ SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150,
 WIDE = 150  # columns, past which a linear formula is bounded
 # Unexplained shares of the variance: below the first a law may lie, and below the second a pole.
 NOISIEST_LAW, LOW_NOISE = 0.3, 0.02
-LAW_RESTARTS = 4
-SHORT_LAW = (
-    30  # nodes; one that leads, and that so many restarts have not improved, ends the search
-)
+LAW_RESTARTS = 4  # a short law that leads, and that so many have not improved, ends the search
 MAX_EFFORT = 16
 
 
@@ -64,6 +61,7 @@ class Search:
         self._may_clip = {"min", "max"} <= set(task.rules.operators)
         self._has_term = False
         self._laws = LawSearch(folds, self.finish, self._is_late)
+        self._law_columns: list[list[Expression]] = []
         self._n_runs = self._n_law_searches = self._fruitless_law_searches = 0
 
     @property
@@ -84,7 +82,7 @@ class Search:
             self._seek_law(effort=1)
         if not self._is_over():
             self._grow(BOLD, 0.4, 0.9)
-        # The bold terms know the columns better, and clean data deserve a second look.
+        # The bold terms explain more, and know the columns better.
         noisiest = LOW_NOISE if self._n_law_searches else NOISIEST_LAW
         if self._unexplained() < noisiest and not self._has_short_law():
             self._seek_law(effort=1)
@@ -175,15 +173,15 @@ class Search:
         self._n_law_searches += 1
         count, laws = self._n_law_searches, self._laws
 
+        guide = min((entry for entry in self.entries if entry.style), key=lambda e: e.error).model
+        assert isinstance(guide, Model)
+        sets = column_sets(self.task, guide, self.folds.fitted[-1])[: 1 + effort]
+        if effort == 1:  # a quick search would only find the same again
+            sets = [columns for columns in sets if columns.expressions not in self._law_columns]
+            self._law_columns += [columns.expressions for columns in sets]
+
         def seek() -> Stage:
-            sums = (entry for entry in self.entries if entry.style)
-            guide = min(sums, key=lambda entry: entry.error).model
-            assert isinstance(guide, Model)
-            sets = column_sets(self.task, guide, self.folds.fitted[-1])
-            is_clean = self._unexplained() < LOW_NOISE or effort > 1
-            models = laws.improved(
-                sets[: 1 + effort], self._leader(), [self.seed, 0, count], effort, is_clean
-            )
+            models = laws.improved(sets, self._leader(), [self.seed, 0, count], effort)
             return Stage([list(models)] if models else [], laws.shortest)
 
         stage = self._staged(f"law {count}: {effort}", seek)

@@ -19,6 +19,7 @@ N_QUANTILES = 201
 SHOWN_ROWS = 2000
 FEWEST_BLOCKS = 8
 CLEAR_LEAD = 1.0  # standard errors
+WHOLE_FAVOUR = 0.015  # of the error, by which a law may trail a sum of its size and take its place
 NO_VALUE = "it has no value in some rows"
 
 
@@ -41,7 +42,8 @@ def _front(search: Search, judge: Judge) -> tuple[dict[int, Finished], dict[int,
     kept: dict[int, Finished] = {}
     breaches: dict[int, str] = {}
     places, models, sizes = set(), set(), set()
-    for index in judge.merits.argsort(kind="stable").tolist():
+    favoured = judge.merits * [1 - WHOLE_FAVOUR * entry.is_whole for entry in judge.entries]
+    for index in favoured.argsort(kind="stable").tolist():
         entry = judge.entries[index]
         place = ("whole", index) if entry.is_whole else _place(search, entry)
         # Long linear formulas take long to write out, so only one that can win is.
@@ -59,7 +61,7 @@ def _front(search: Search, judge: Judge) -> tuple[dict[int, Finished], dict[int,
         if finished.size not in sizes or entry.family == "given":
             sizes.add(finished.size)
             kept[index] = finished
-    order = sorted(kept, key=lambda index: (kept[index].size, -judge.merits[index]))
+    order = sorted(kept, key=lambda index: (kept[index].size, -favoured[index]))
     return {index: kept[index] for index in order}, breaches
 
 

@@ -1,16 +1,32 @@
 """The generation loop."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from graftwork.core.breeding import Breeder
 from graftwork.core.evaluator import Evaluator
+from graftwork.core.store import INDEX
 from graftwork.search.tree.controls import Control
-from graftwork.search.tree.generation import Generation
+from graftwork.search.tree.generation import Generation, Tools
 from graftwork.search.tree.sampling import Sampling
+
+
+@dataclass
+class Position:
+    """Where a run stands before a generation is scored: all that the rest of it depends on."""
+
+    generators: list[np.random.Generator]  # for breeding and for sampling
+    index: int = 0
+    roots: np.ndarray = field(default_factory=lambda: np.empty(0, INDEX))
+    n_elites: int = 0  # they come first
+    memory: dict[Any, Any] = field(default_factory=dict)
+
+    @staticmethod
+    def first(seed: int) -> "Position":
+        return Position(np.random.default_rng(seed).spawn(2))
 
 
 @dataclass(frozen=True)
@@ -23,17 +39,25 @@ class Evolution:
     controls: tuple[Control, ...] = ()
 
     def run(
-        self, train: Evaluator, validation: Evaluator | None, seed: int
+        self,
+        train: Evaluator,
+        validation: Evaluator | None,
+        at: Position,
+        before_each: Callable[[Position], bool] = lambda _: False,
     ) -> Iterator[Generation]:
-        """Yield each generation once it is scored. What the reader does cannot affect the next."""
-        store, size = train.store, self.population_size
-        breeding_rng, sampling_rng = np.random.default_rng(seed).spawn(2)
-        roots = self.breeder.random_trees(store, size, breeding_rng)
-        elites = roots[:0]
-        memory: dict[Any, Any] = {}
-        for index in range(self.generations):
-            is_last, sizes = index == self.generations - 1, store.sizes[roots]
-            generation = Generation(index, is_last, roots, sizes, train, validation, memory)
+        """Yield each generation once it is scored. What the reader does cannot affect the next.
+
+        `before_each` ends the run by returning True.
+        """
+        store, size, (breeding_rng, sampling_rng) = train.store, self.population_size, at.generators
+        if not len(at.roots):
+            at.roots = self.breeder.random_trees(store, size, breeding_rng)
+        tools = Tools(train)
+        while at.index < self.generations and not before_each(at):
+            roots, is_last = at.roots, at.index == self.generations - 1
+            generation = Generation(
+                at.index, is_last, roots, store.sizes[roots], train, validation, at.memory, tools
+            )
             standing = self._score(generation, sampling_rng)
             breeder, stop = self.breeder, False
             for control in self.controls:
@@ -42,11 +66,11 @@ class Evolution:
             yield generation
             if stop:
                 return
-            if generation.errors is not None:  # a cheap generation passes the last elite on
-                elites = roots[generation.best(self.n_elites)]
+            is_full = generation.errors is not None  # a cheap generation passes the last elite on
+            elites = roots[generation.best(self.n_elites)] if is_full else roots[: at.n_elites]
             store.collect(roots)
-            roots = breeder.children(store, roots, standing, size, breeding_rng)
-            roots[: len(elites)] = elites
+            at.roots = breeder.children(store, roots, standing, size, breeding_rng)
+            at.roots[: len(elites)], at.n_elites, at.index = elites, len(elites), at.index + 1
 
     def _score(self, generation: Generation, rng: np.random.Generator) -> np.ndarray:
         """Rank a full generation, and return what tournaments compare."""

@@ -1,6 +1,7 @@
 """One generation, as the arrays that controls work on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,21 @@ from graftwork.core.evaluator import Evaluator
 from graftwork.core.semantics import Sketcher
 
 _NOBODY = np.empty(0, np.intp)
+
+
+@dataclass
+class Tools:
+    """Made once for a run, if a part asks for them."""
+
+    train: Evaluator
+
+    @cached_property
+    def baseline(self) -> float:
+        return self.train.loss.baseline(self.train.rows)
+
+    @cached_property
+    def sketcher(self) -> Sketcher:
+        return Sketcher(self.train.store, self.train.rows)
 
 
 @dataclass
@@ -22,6 +38,7 @@ class Generation:
     train: Evaluator
     validation: Evaluator | None
     memory: dict[Any, Any]  # lasts for the whole run; a part keeps its state under its own key
+    tools: Tools
     errors: np.ndarray | None = None  # on all training rows; None in a cheap generation
     fitness: np.ndarray | None = None  # `errors` as the controls have adjusted them
     cost: int = 0  # rows evaluated, as Rivero et al. count: individuals times rows
@@ -39,15 +56,11 @@ class Generation:
     @property
     def baseline(self) -> float:
         """The training error of the best constant: a yardstick in the error's own unit."""
-        if "baseline" not in self.memory:
-            self.memory["baseline"] = self.train.loss.baseline(self.train.rows)
-        return self.memory["baseline"]
+        return self.tools.baseline
 
     @property
     def sketcher(self) -> Sketcher:
-        if "sketcher" not in self.memory:
-            self.memory["sketcher"] = Sketcher(self.train.store, self.train.rows)
-        return self.memory["sketcher"]
+        return self.tools.sketcher
 
     def errors_on_all_rows(self) -> np.ndarray:
         """Makes this a full generation."""

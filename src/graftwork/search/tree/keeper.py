@@ -45,8 +45,8 @@ class Keeper:
         self.error = math.nan  # the one that it was chosen on
         self.cost = 0
         self.spent = False  # whether a generation would have passed `max_cost`
-        self._best: tuple[float, ...] = _UNKNOWN
-        self._history: list[float] = []
+        self.best: tuple[float, ...] = _UNKNOWN  # the last three columns of the history
+        self.records: list[float] = []  # the history, flat
 
     def observe(self, generation: Generation) -> None:
         if self.spent:
@@ -71,11 +71,11 @@ class Keeper:
             fittest = generation.best(1)[0]
             if not generation.fitness[fittest] >= self.error:
                 self._keep(generation, fittest, generation.fitness.item(fittest), math.nan)
-        known = (*generation.leader(), error, *self._best) if full else 2 * _UNKNOWN
-        self._history += (generation.index, generation.mean_size, validated, cost, *known)
+        known = (*generation.leader(), error, *self.best) if full else 2 * _UNKNOWN
+        self.records += (generation.index, generation.mean_size, validated, cost, *known)
 
     def history(self) -> pd.DataFrame:
-        return pd.DataFrame(np.array(self._history, float).reshape(-1, len(HISTORY)), None, HISTORY)
+        return pd.DataFrame(np.array(self.records, float).reshape(-1, len(HISTORY)), None, HISTORY)
 
     def _keep(self, generation: Generation, position: int, error: float, validated: float) -> None:
         store, root = generation.train.store, int(generation.roots[position])
@@ -85,4 +85,4 @@ class Keeper:
         size = int(generation.sizes[position])
         self.stages.append(Kept(root, generation.index, self.cost))
         self.error = error
-        self._best = generation.errors_on_all_rows().item(position), validated, size
+        self.best = generation.errors_on_all_rows().item(position), validated, size
