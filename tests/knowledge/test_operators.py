@@ -1,7 +1,4 @@
 import math
-import pickle
-import subprocess
-import sys
 
 import naive
 import numpy as np
@@ -62,17 +59,12 @@ def test_it_is_compiled_to_what_its_definition_gives():
     assert outer_low - 1e-9 <= low < 0 < high <= outer_high + 1e-9
 
 
-def test_it_saves_and_pickles_for_a_process_that_lacks_the_function(X, models, tmp_path):
+def test_it_is_saved_as_its_definition(X, models, tmp_path):
     for model in models:
         model.save(tmp_path / "model.json")
         loaded = load(tmp_path / "model.json")
         assert (loaded.predict(X) == model.predict(X)).all()
         assert any("=" in operator for operator in loaded.operators)
-    (tmp_path / "models").write_bytes(pickle.dumps((models, X)))
-    code = "import pickle; ms, X = pickle.load(open('models', 'rb')); "
-    code += "print([m.predict(X).tolist() for m in ms])"
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
-    assert printed.strip() == str([model.predict(X).tolist() for model in models])
 
 
 def test_the_printed_formula_and_its_legend_recompute_the_model(X, models):

@@ -16,6 +16,7 @@ from graftwork.formula.expression import Column, call, from_steps, number
 from graftwork.formula.rounding import shortest
 from graftwork.formula.text import to_text
 from graftwork.search.table import widened
+from graftwork.search.terms import linear
 from graftwork.search.terms.candidates import Proposer, Space
 from graftwork.search.terms.fitting import Fitter
 from graftwork.search.terms.folds import default_splits
@@ -135,9 +136,9 @@ def test_algebra_keeps_values_in_new_units(algebra):
     columns = dict(zip("abc", (X * scales).T, strict=True))
     store, roots = proposals()
     for root in roots:
-        linear = algebra.linear(from_steps(store.postfix(root), leaves))
+        parts = algebra.linear(from_steps(store.postfix(root), leaves))
         expected = naive.evaluate(store, root, X)
-        actual = naive.run_text(to_text(algebra.write(linear)), columns)
+        actual = naive.run_text(to_text(algebra.write(parts)), columns)
         np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-9 * abs(expected).max())
 
 
@@ -207,6 +208,16 @@ def test_inner_constants_are_fitted(classes):
     roots = store.build([(CONSTANT, 1.0), *shift, (CODES["mul"], 0), (CODES["tanh"], 0)])
     fit = fitter.tune(fitter.weigh(Tape.of(store, roots), np.zeros(200), 5), 30, 0.01, 0.0)
     np.testing.assert_allclose(fit.model.tape.values[[0, 2]], [1.7, 0.8], rtol=1e-5)
+
+
+def test_ridge_in_a_krylov_space_matches_the_factorised_one(monkeypatch):
+    basis = RNG.normal(size=(300, 8)) @ RNG.normal(size=(8, 200)) + RNG.normal(size=(300, 200))
+    basis -= basis.mean(axis=1, keepdims=True)
+    problem = basis, np.full(200, 1 / 200), basis[:9].sum(axis=0), 200, lambda: False
+    exact = linear._ridge(*problem)
+    monkeypatch.setattr(linear, "MAX_FACTORISED", 50)
+    for (slopes, _), (twin, _) in zip(linear._ridge(*problem)[:7], exact, strict=False):
+        np.testing.assert_allclose(slopes, twin, atol=1e-6)
 
 
 def test_default_folds_keep_groups_together_and_classes_spread():

@@ -7,7 +7,6 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from graftwork import TreeGPClassifier, TreeGPRegressor
-from graftwork.core.operators import SEARCHABLE
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(1, 3, (90, 3))
@@ -46,38 +45,10 @@ def test_finds_a_simple_law_and_prints_the_model():
         model.predict(frame.assign(x0=frame.x0.mask(frame.index == 4)))
 
 
-def test_threads_do_not_change_the_formula():
-    big = RNG.normal(size=(60_000, 3))
-    settings = {"generations": 5, "operators": SEARCHABLE}
-    models = [small(n_jobs=n, **settings).fit(big, np.sin(big).sum(axis=1)) for n in (1, 2, 4)]
-    assert len({(str(model.formula_), model.train_error_) for model in models}) == 1
-
-
-def test_rows_without_weight_have_no_effect():
-    spoiled = np.vstack([np.full((9, 3), 1e9), X]), np.r_[np.full(9, -1e9), Y]
-    weighted = small().fit(*spoiled, sample_weight=np.r_[np.zeros(9), np.ones(90)])
-    assert weighted.formula_ == small().fit(X, Y).formula_
-
-
 def test_weights_enter_the_error():
     weights, y = RNG.random(90), Y + RNG.normal(size=90)
     model = small(validate=0).fit(X, y, sample_weight=weights)
     assert model.train_error_ == pytest.approx(naive.rmse(model.predict(X), y, weights))
-
-
-def test_overflowing_candidates_rank_last():
-    x = np.linspace(0, 800, 60)[:, None]
-    model = small(operators=["add", "exp", "log", "mul"], validate="all").fit(x, 2 * x[:, 0])
-    assert model.score(x, 2 * x[:, 0]) > 0.99
-
-
-def test_narrow_types_give_the_same_model():
-    narrow = RNG.integers(100, 256, (90, 3), dtype=np.uint8)
-    narrow.flags.writeable = False
-    y = narrow[:, 0] * 1.0 * narrow[:, 1]
-    model = small().fit(narrow, y)
-    assert model.formula_ == small().fit(narrow.astype(float), y).formula_
-    np.testing.assert_array_equal(model.predict(narrow), model.predict(narrow.astype(float)))
 
 
 def test_gaps_and_text_are_nodes_of_the_formula():

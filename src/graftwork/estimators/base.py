@@ -11,10 +11,10 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from graftwork.estimators import columns, storage
+from graftwork.estimators import columns, limits, storage
 from graftwork.formula.evaluation import Cells, gaps
 from graftwork.formula.formula import Formula
-from graftwork.formula.layout import ColumnSummary, Layout
+from graftwork.formula.layout import Layout
 from graftwork.formula.legend import domain_text
 from graftwork.formula.model_file import write_model
 
@@ -47,12 +47,12 @@ def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
 
 class FormulaEstimator(BaseEstimator):
     result_: Any
-    columns_: tuple[ColumnSummary, ...]
+    columns_: columns.Known
 
     @property
     def formula_(self) -> Formula:
         source = getattr(self, "source_", None)  # only the command line sets it
-        layout = Layout(self.target_name_, self.columns_, source)
+        layout = Layout(self.target_name_, tuple(self.columns_), source)
         return structs.replace(self.result_.formula, layout=layout)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -100,7 +100,7 @@ class FormulaEstimator(BaseEstimator):
         self.columns_, self.n_features_in_ = columns.summarise(names, cells), len(names)
         self.target_name_ = y.name if isinstance(getattr(y, "name", None), str) else "y"
         if columns.column_names(X):
-            self.feature_names_in_ = np.array(names, object)
+            self.feature_names_in_ = np.array(list(names), object)
         return Sample(cells, self._encode_target(target, learn=True), weights), kept
 
     def _validation_sample(self, X_val: Any, y_val: Any) -> Sample | None:
@@ -110,7 +110,7 @@ class FormulaEstimator(BaseEstimator):
         if X_val is None or y_val is None:
             raise ValueError("X_val and y_val go together: pass both or neither.")
         sample = self._sample(X_val, y_val, "y_val")
-        self.columns_ = tuple(
+        self.columns_ = columns.Known(
             structs.replace(column, has_gaps=True)
             if column.low is not None and gaps(sample.cells.column(column.name)).any()
             else column
@@ -189,7 +189,8 @@ class FormulaClassifier(ClassifierMixin, FormulaEstimator):
             if y.dtype == object and not all(isinstance(label, str) for label in y):
                 y = _plain_labels(y)
             check_classification_targets(y)
-            self.classes_ = np.unique(y)
+            limits.check_classes(len(labels := pd.unique(y)))
+            self.classes_ = np.sort(labels).astype(y.dtype)
             if len(self.classes_) < 2:
                 raise ValueError(f"y holds only one class, {self.classes_.item(0)!r}.")
         positions = pd.Index(self.classes_).get_indexer(y)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from graftwork.core.rows import by_columns
+from graftwork.estimators import limits
 from graftwork.formula.evaluation import Cells, gaps, input_values, label_text
 from graftwork.formula.expression import Category, Column, Input, Missing
 from graftwork.formula.layout import ColumnSummary
@@ -17,6 +19,14 @@ from graftwork.formula.layout import ColumnSummary
 MAX_LABELS = 100  # of one text column that get a test of their own; the most frequent win
 MAX_CODES = 20  # different numbers written as text, past which they are hardly categories
 _IF_CATEGORIES = "If it holds categories, declare that with .astype('category')."
+
+
+class Known(tuple[ColumnSummary, ...]):
+    """The columns of a fit. Looking one up must not take longer for a wide table."""
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {column.name: place for place, column in enumerate(self)}
 
 
 def column_names(X: Any) -> list[str] | None:
@@ -49,6 +59,8 @@ def _typed(series: pd.Series, name: str, text: bool | None) -> np.ndarray:
         raise ValueError(f"Column {name!r} has type {kind}. Convert it to real numbers.")
     if text or (text is None and kind == "string"):
         codes, labels = pd.factorize(series)
+        if text is None:
+            limits.check_labels(name, len(labels))
         texts = [*map(label_text, labels.to_numpy(object))]
         if text is None and not declared:
             _refuse_numbers_as_text(name, texts)
@@ -96,64 +108,67 @@ def _as_table(X: Any, names: list[str] | None, estimator: Any) -> np.ndarray | p
     return pd.DataFrame(X)
 
 
-def _names_by_position(
-    X: Any, names: list[str] | None, known: Sequence[ColumnSummary], estimator: Any
-) -> list[str]:
+def _places_by_position(
+    X: Any, names: list[str] | None, known: Known, estimator: Any
+) -> dict[str, int]:
     if X.shape[1] != len(known):
         raise ValueError(
             f"X has {X.shape[1]} features, but {type(estimator).__name__} "
             f"is expecting {len(known)} features as input."
         )
-    own = [column.name for column in known]
-    if not names or set(names) != set(own):
-        return own
+    if not names or set(names) != known.places.keys():
+        return known.places
     if not isinstance(X.columns[0], str):
         raise ValueError(
             "X's columns are numbered out of order, and those in training had no names. "
             "Sort them or, to take them as they stand, pass X.to_numpy()."
         )
-    return names
+    return _places(names)
 
 
-def as_cells(
-    X: Any, estimator: Any, known: Sequence[ColumnSummary] | None = None
-) -> tuple[list[str], Cells]:
-    """Names and cells of X. After a fit, `known` matches a frame by name, all else by position."""
+def _places(names: Sequence[str]) -> dict[str, int]:
+    return dict(zip(names, range(len(names)), strict=True))
+
+
+def as_cells(X: Any, estimator: Any, known: Known | None = None) -> tuple[dict[str, int], Cells]:
+    """Each name's place, and the cells. After a fit, `known` matches a frame by name."""
     names = column_names(X)
     X = _as_table(X, names, estimator)
     if known is None:
-        names = names or [f"x{index}" for index in range(X.shape[1])]
+        limits.check_shape(*X.shape)
+        places = _places(names or [f"x{index}" for index in range(X.shape[1])])
         if isinstance(X, np.ndarray) and not X.flags.f_contiguous:  # a fit reads whole columns
             X = by_columns(X, np.empty(X.shape[::-1], X.dtype)).T
     elif names is None or not hasattr(estimator, "feature_names_in_"):
-        names = _names_by_position(X, names, known, estimator)
-    position = {name: index for index, name in enumerate(names)}
-    is_text = {column.name: column.labels is not None for column in known or ()}
+        places = _places_by_position(X, names, known, estimator)
+    else:
+        places = _places(names)
     typed: dict[str, np.ndarray] = {}
 
     def column(name: str) -> np.ndarray:
-        if name not in position:
+        if name not in places:
             raise ValueError(f"X lacks the column {name!r}, which the formula needs.")
-        at, text = position[name], is_text.get(name)
+        at, text = places[name], known and known[known.places[name]].labels is not None
         if isinstance(X, np.ndarray) and not text:
             return X[:, at]
         if name not in typed:
             series = pd.Series(X[:, at]) if isinstance(X, np.ndarray) else X[X.columns[at]]
-            typed[name] = _typed(series, name, text)
+            typed[name] = _typed(series, name, None if known is None else bool(text))
         return typed[name]
 
-    return names, Cells(len(X), column)
+    return places, Cells(len(X), column)
 
 
 def take(cells: Cells, rows: np.ndarray) -> Cells:
-    return Cells(len(rows), lambda name: cells.column(name)[rows])
+    return Cells(len(rows), lru_cache(1)(lambda name: cells.column(name)[rows]))
 
 
-def summarise(names: Sequence[str], cells: Cells) -> tuple[ColumnSummary, ...]:
+def summarise(names: Iterable[str], cells: Cells) -> Known:
     def summary(name: str) -> ColumnSummary:
         values = cells.column(name)
         absent = gaps(values)
-        present, has_gaps = values[~absent], bool(absent.any())
+        has_gaps = bool(absent.any())
+        present = values[~absent] if has_gaps else values
         if values.dtype == object:
             return ColumnSummary(name, has_gaps, labels=tuple(sorted(set(present))))
         if not len(present):
@@ -163,7 +178,7 @@ def summarise(names: Sequence[str], cells: Cells) -> tuple[ColumnSummary, ...]:
             raise ValueError(f"Column {name!r} holds infinity, in row {np.isinf(values).argmax()}.")
         return ColumnSummary(name, has_gaps, low, high)
 
-    return tuple(map(summary, names))
+    return Known(map(summary, names))
 
 
 def learn_inputs(
@@ -174,7 +189,8 @@ def learn_inputs(
     for column in columns:
         name = column.name
         if column.labels is not None:
-            counts = Counter(label for label in training.column(name) if label is not None)
+            counts = Counter(training.column(name).tolist())
+            del counts[None]
             labels = sorted(sorted(counts, key=lambda label: (-counts[label], label))[:MAX_LABELS])
             implied = len(labels) == 2 and not column.has_gaps  # one test tells two labels apart
             inputs += [Category(name, label) for label in labels[implied:]]
@@ -186,11 +202,13 @@ def learn_inputs(
             inputs.append(Missing(name))
     if not inputs:
         raise ValueError("X has no column with a value in it.")
+    limits.check_inputs(len(inputs))
     return inputs
 
 
 def design_matrix(inputs: Sequence[Input], cells: Cells) -> np.ndarray:
     """A column for each leaf."""
+    limits.check_encoded(cells.n_rows, len(inputs))
     matrix = np.empty((cells.n_rows, len(inputs)), order="F")
     for index, leaf in enumerate(inputs):
         matrix[:, index] = input_values(leaf, cells.column(leaf.name))

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import graftwork
 from graftwork.estimators import checks
+from graftwork.estimators.columns import Known
 from graftwork.estimators.knowledge import FORGOTTEN_LOSS, constraints_of
 from graftwork.formula.expression import Custom
 from graftwork.formula.model_file import Model, read_model
@@ -95,7 +96,7 @@ def to_model(estimator: Any) -> Model:
         parameters={name: value for name, value in parameters.items() if _is_plain(value)},
         target=estimator.target_name_,
         named_columns=hasattr(estimator, "feature_names_in_"),
-        columns=estimator.columns_,
+        columns=tuple(estimator.columns_),
         source=getattr(estimator, "source_", None),
         result=estimator.result_,
     )
@@ -124,7 +125,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     estimator = getattr(graftwork, model.estimator)()
     for name in estimator.get_params(deep=False).keys() & model.parameters.keys():
         setattr(estimator, name, _restored(name, model.parameters[name]))
-    estimator.result_, estimator.columns_ = model.result, model.columns
+    estimator.result_, estimator.columns_ = model.result, Known(model.columns)
     estimator.target_name_, estimator.n_features_in_ = model.target, len(model.columns)
     if model.source:
         estimator.source_ = model.source

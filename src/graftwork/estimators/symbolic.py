@@ -18,17 +18,16 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from graftwork.core.workers import Workers, single_threaded_blas
-from graftwork.estimators import checks, symbolic_settings
+from graftwork.estimators import checks, columns, symbolic_settings
 from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor, Sample
 from graftwork.formula.results import Candidate, SymbolicResult
 from graftwork.search.knowledge.constraints import Constraints
 from graftwork.search.knowledge.losses import RowLoss
 from graftwork.search.progress import Callback
-from graftwork.search.terms.folds import Folds, Split, default_splits
+from graftwork.search.terms.folds import N_FOLDS, Folds, Split, default_splits, most_rows
 from graftwork.search.terms.search import Search
 from graftwork.search.terms.summary import summarise
 
-MAX_CLASSES = 100
 FINISHING_SECONDS = 0.25  # kept back from `max_time`, to choose and write out the formulas
 
 
@@ -62,21 +61,27 @@ class Symbolic(FormulaEstimator):
             raise ValueError(f"callback must be a function, not {self.callback!r}.")
         rng = np.random.default_rng(seed)
         training, kept = self._training_sample(X, y, sample_weight)
-        validation = self._validation_sample(X_val, y_val)
-        n_rows, n_given = len(kept), len(np.asarray(y))
-        groups = _group_numbers(groups, n_given)
+        validation, class_weights = (
+            self._validation_sample(X_val, y_val),
+            self._class_weights(training),
+        )
+        inputs = columns.learn_inputs(self.columns_, training.cells, flag_gaps=True)
+        most = most_rows(len(inputs), seconds)
+        is_dealt = self.cv is None or isinstance(self.cv, Integral)  # a splitter may need any row
+        some = _some_rows(training, N_FOLDS * most if is_dealt else len(kept), rng)
+        training, kept, n_rows = training.take(some), kept[some], len(some)
+        groups = _group_numbers(groups, len(np.asarray(y)))
         if not validation:
             splits = self._splits(X, y, training, kept, groups, rng)
         elif self.cv is None and groups is None:
+            validation = validation.take(_some_rows(validation, most, rng))
             splits = [(np.arange(n_rows), n_rows + np.arange(len(validation.y)))]
         else:
             raise ValueError("X_val takes the place of folds, so leave out cv and groups.")
 
         samples = [training, validation] if validation else [training]
         with Workers(threads) as workers, single_threaded_blas(), np.errstate(all="ignore"):
-            task, givens = symbolic_settings.task_of(
-                self, samples, self._class_weights(training), seed
-            )
+            task, givens = symbolic_settings.task_of(self, inputs, samples, class_weights, seed)
             folds = Folds(task, np.arange(n_rows), splits, seconds, rng)
             journal = symbolic_settings.journal_of(self, checkpoint, folds)
             seconds -= time.monotonic() - started
@@ -188,6 +193,12 @@ class Symbolic(FormulaEstimator):
         return splits
 
 
+def _some_rows(sample: Sample, most: int, rng: np.random.Generator) -> np.ndarray:
+    """No more than the search could use, before any is encoded."""
+    count = len(sample.y)
+    return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
+
+
 def _group_numbers(groups: Any, n_rows: int) -> np.ndarray | None:
     if groups is None:
         return None
@@ -255,8 +266,6 @@ class SymbolicClassifier(Symbolic, FormulaClassifier):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def _class_weights(self, training: Sample) -> np.ndarray:
-        if len(self.classes_) > MAX_CLASSES:
-            raise ValueError(f"y has {len(self.classes_):,} classes; the limit is {MAX_CLASSES}.")
         if isinstance(self.class_weight, str):
             checks.one_of("class_weight, if no dict,", self.class_weight, ["balanced"])
             return 1 / np.bincount(training.y, training.weights)

@@ -7,7 +7,7 @@ import numpy as np
 from graftwork.estimators import checks, columns, knowledge, storage
 from graftwork.estimators.base import Sample
 from graftwork.estimators.formulas import givens_of
-from graftwork.formula.expression import inputs_of
+from graftwork.formula.expression import Input, inputs_of
 from graftwork.search.checkpoint import Checkpoint, digest_of
 from graftwork.search.knowledge.given import Given
 from graftwork.search.knowledge.losses import Huber, RowLoss, absolute, squared
@@ -21,7 +21,11 @@ MAX_SIZE = 100_000
 
 
 def task_of(
-    model: Any, samples: list[Sample], class_weights: np.ndarray | None, seed: int
+    model: Any,
+    inputs: list[Input],
+    samples: list[Sample],
+    class_weights: np.ndarray | None,
+    seed: int,
 ) -> tuple[Task, list[Given]]:
     """From the training rows, followed by any given to validate on."""
     training, n_classes = samples[0], 0 if class_weights is None else len(class_weights)
@@ -39,14 +43,14 @@ def task_of(
         checks.whole("max_size", model.max_size, n_classes if n_classes > 2 else 1, MAX_SIZE)
     rules = knowledge.rules_of(constraints, operators, model.max_size, model.columns_, n_classes)
 
-    inputs = columns.learn_inputs(model.columns_, training.cells, flag_gaps=True)
     givens = givens_of(model.formulas, operators, model.columns_, inputs, model.target_name_)
     if givens and n_classes > 2:
         raise ValueError("formulas gives one score, and more than two classes need one each.")
     read = (leaf for one in givens for leaf in inputs_of(one.expression) if leaf not in one.starts)
     inputs = list(dict.fromkeys([*inputs, *read]))
     X = [columns.design_matrix(inputs, sample.cells) for sample in samples]
-    table = Table(inputs, np.vstack(X) if len(X) > 1 else X[0], len(training.y))
+    ranges = {c.name: (c.low, c.high) for c in model.columns_ if c.low is not None}
+    table = Table(inputs, np.vstack(X) if len(X) > 1 else X[0], len(training.y), ranges)
     if loss == Huber():
         loss = Huber(huber_delta(Task(table, y, weights, 0, rules, absolute), seed))
     return Task(table, y, weights, n_classes, rules, loss), givens

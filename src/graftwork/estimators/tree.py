@@ -175,6 +175,11 @@ class TreeGP(FormulaEstimator):
         """R2 or accuracy on the validation rows: optimistic, since they chose the formula."""
         return self.result_.validation_score
 
+    @property
+    def verdict_(self) -> str:
+        """What the validation rows say of the formula, in plain words."""
+        return self.result_.verdict
+
     def _result(self, run: TreeRun, keeper: Keeper) -> TreeResult:
         root, generation, cost, _, train, error = (row.item(-1) for row in run.stages(keeper))
         score = self._score_from_error(error, run.validation.rows) if run.validation else None
@@ -188,6 +193,7 @@ class TreeGP(FormulaEstimator):
             generation,
             cost,
             listed,
+            not run.beats_a_constant(root),
         )
 
     def _formula(self, expression: Expression) -> Formula:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graftwork.core.evaluator import Evaluator
-from graftwork.core.losses import Loss
+from graftwork.core.losses import ERROR_RATE, Loss
 from graftwork.core.operators import CODES
 from graftwork.core.rows import Rows
 from graftwork.core.store import INDEX, Store
@@ -23,6 +23,7 @@ from graftwork.search.tree.keeper import Keeper
 from graftwork.search.tree.snapshots import Snapshot, Snapshots
 
 CHECKPOINT_SECONDS = 5.0
+CLEAR_LEAD = 3.0  # standard errors
 
 
 class Stages(NamedTuple):
@@ -143,6 +144,21 @@ class TreeRun:
             raise ValueError("No tree had a finite error. Rescale X and y, or change operators.")
         validation = self.validation.errors(roots) if self.validation else train * np.nan
         return Stages(roots, generation, cost, self.store.sizes[roots], train, validation)
+
+    def beats_a_constant(self, root: int) -> bool:
+        """On the validation rows, and by more than choosing among many trees would explain."""
+        if not self.validation:
+            return True
+        train, rows = self.train.rows, self.validation.rows
+        level = np.average(train.target, weights=train.weights)
+        outputs = self.validation.padded_outputs(np.array([root], INDEX))[0]
+        if self.loss is ERROR_RATE:
+            outputs, level = 1.0 * (outputs >= 0), 1.0 * (level >= 0.5)
+        with np.errstate(all="ignore"):
+            gains = (level - rows.target) ** 2 - (outputs - rows.target) ** 2
+            gain = np.average(gains, weights=rows.weights)
+            spread = np.linalg.norm((gains - gain) * rows.weights) / rows.total_weight
+        return bool(gain >= CLEAR_LEAD * spread)
 
     def expression(self, root: int) -> Expression:
         leaves = [(leaf,) for leaf in self.inputs]

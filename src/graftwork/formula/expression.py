@@ -62,7 +62,7 @@ def number(value: float) -> Expression:
 
 def call(operator: str | Operation, *operands: Expression) -> Expression:
     last = Apply(operator) if isinstance(operator, str) else operator
-    return (*(token for operand in operands for token in operand), last)
+    return sum((*operands, (last,)), ())
 
 
 def arity(token: Token) -> int:

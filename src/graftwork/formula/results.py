@@ -7,6 +7,12 @@ from msgspec import Struct, structs
 
 from graftwork.formula.formula import Formula
 
+NOTHING_FOUND = "Nothing was found: no formula clearly beats always predicting {}."
+
+
+def guess_name(are_classes: bool) -> str:
+    return "the commonest class" if are_classes else "the mean"
+
 
 class TreeResult(Struct, frozen=True, tag="tree"):
     """The individual that tree GP returned. Errors are RMSE or the misclassification rate."""
@@ -18,6 +24,17 @@ class TreeResult(Struct, frozen=True, tag="tree"):
     generation: int
     cost: int  # rows evaluated up to and including that generation
     history: dict[str, list[float | None]]
+    finds_nothing: bool = False  # whether a constant guess does about as well on those rows
+
+    @property
+    def verdict(self) -> str:
+        if self.validation_error is None:
+            return "No rows were held out, so nothing is known about new ones."
+        if self.finds_nothing:
+            return NOTHING_FOUND.format(guess_name(bool(self.formula.classes)))
+        if not any(self.history.get("validated", ())):
+            return "The validation rows had no part in choosing the formula."
+        return "The validation rows also chose the formula, so expect somewhat worse on new ones."
 
 
 class Candidate(Struct, frozen=True, omit_defaults=True):

@@ -133,11 +133,7 @@ def verdict(result: Result) -> str:
     if isinstance(result, SymbolicResult):
         own = f"At the search's own size, {result.front[result.default].formula.size}: "
         return own * (result.selected != result.default) + result.verdict
-    if result.validation_error is None:
-        return "No rows were held out, so nothing is known about new ones."
-    if not any(result.history.get("validated", ())):
-        return "The validation rows had no part in choosing the formula."
-    return "The validation rows also chose the formula, so expect somewhat worse on new ones."
+    return result.verdict
 
 
 def warnings(result: Result) -> list[str]:

@@ -1,6 +1,6 @@
 """The inputs of a fit, and what an expression over them comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -34,10 +34,20 @@ def is_proven(tape: Tape, box: np.ndarray) -> bool:
 class Table:
     """In the user's units. Only the first `n_training` rows shape its boxes."""
 
-    def __init__(self, inputs: Sequence[Input], X: np.ndarray, n_training: int) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        X: np.ndarray,
+        n_training: int,
+        ranges: Mapping[str, tuple[float, float]],
+    ) -> None:
+        """`ranges` are those of the columns of numbers, also in rows that X leaves out."""
         self.inputs, self.X, self.n_training = inputs, np.asfortranarray(X), n_training
         self.places = {leaf: place for place, leaf in enumerate(inputs)}
         self.box = box_of(X[:n_training])
+        for place, leaf in enumerate(inputs):
+            if isinstance(leaf, Column):
+                self.box[place] = ranges[leaf.name]
         self.safe_box = widened(self.box, *SAFE)
         self.safe_box[[not isinstance(leaf, Column) for leaf in inputs]] = 0.0, 1.0
 

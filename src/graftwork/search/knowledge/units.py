@@ -127,7 +127,7 @@ class _Products:
     ) -> None:
         self.table, self.dimensions, self.algebra = table, dimensions, algebra
         self.is_positive = table.box[:, 0] > 0
-        self.is_zero = (table.X[: table.n_training] == 0).any(axis=0)
+        self.is_zero = (table.X[: table.n_training] == 0).any(axis=0) | (table.box == 0).any(axis=1)
         self.columns = sorted(columns.tolist(), key=lambda place: not self.is_positive[place])
 
     def exponents(self, places: Sequence[int], wanted: Dimension) -> np.ndarray | None:

@@ -1,8 +1,8 @@
-"""Where a formula without a proof can be trusted."""
+"""What the training rows say of a formula beyond them: where it holds, and which caps are idle."""
 
 import numpy as np
 
-from graftwork.formula.expression import Expression, call, fold, number
+from graftwork.formula.expression import Custom, Expression, call, fold, number
 from graftwork.search.table import Table
 
 
@@ -29,3 +29,18 @@ def conditions(score: Expression, table: Table, positions: np.ndarray) -> list[E
 
     fold(score, lambda leaf: (leaf,), visit)
     return found
+
+
+def without_idle_caps(term: Expression, table: Table, positions: np.ndarray) -> Expression:
+    """A cap that no row reaches tames a noisy fit, but would spoil an exact one further out."""
+
+    def visit(operator: str | Custom, operands: list[Expression]) -> Expression:
+        whole = call(operator, *operands)
+        if operator in ("min", "max"):
+            own, *sides = table.values([whole, *operands], positions)
+            return next(
+                (o for o, side in zip(operands, sides, strict=True) if (side == own).all()), whole
+            )
+        return whole
+
+    return fold(term, lambda leaf: (leaf,), visit, visit)

@@ -20,7 +20,7 @@ from graftwork.formula.expression import (
 from graftwork.formula.plain import plain_values, with_plain_forms
 from graftwork.formula.rounding import round_constants, shortest
 from graftwork.formula.simplify import simplify_exactly, with_minus_signs
-from graftwork.search.terms.domain import conditions
+from graftwork.search.terms.domain import conditions, without_idle_caps
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.models import Model, Written
 from graftwork.search.terms.task import Task
@@ -78,11 +78,16 @@ class Finisher:
         is_law = isinstance(model, Written) and model.constants is None
         if isinstance(model, Written):
             scores = [simplify_exactly(scores[0]) if is_law else with_minus_signs(scores[0])]
-        if is_law or (isinstance(model, Model) and model.loss < ROUNDING_NOISE**2):
+        if is_law or _is_exact(model):
             plain = [with_plain_forms(score) for score in scores]
             scores = scores if "div" not in self.rules.operators or self._breach(plain) else plain
         breach, scores = self._breach(scores), list(map(self._bounded, scores))
-        is_trusted = model.proven and isinstance(model, Model) and not self.rules.units
+        is_trusted = (
+            model.proven
+            and isinstance(model, Model)
+            and not self.rules.units
+            and not _is_exact(model)
+        )
         if is_trusted or self.table.is_safe(scores):
             return Finished(tuple(scores), (), True, breach, constants)
         domain = (
@@ -147,12 +152,14 @@ class Finisher:
         self, total: Sum, model: Model, leeway: Leeway, is_carrier_outside: bool
     ) -> Expression:
         task, rows = self.task, self.rows
-        signed = self.algebra.signed_terms(linear := self._linear(total, is_carrier_outside))
+        signed = self.algebra.signed_terms(
+            linear := self._linear(total, is_carrier_outside, _is_exact(model))
+        )
         signed += [(linear.constant < 0, number(abs(linear.constant)))] * bool(
             task.carrier and linear.constant
         )
         numbers = set().union(*(_numbers(term) for _, term in signed))
-        kept = plain_values(numbers) if self.rules.units or model.loss < ROUNDING_NOISE**2 else {}
+        kept = plain_values(numbers) if self.rules.units or _is_exact(model) else {}
         terms = self._rounded([term for _, term in signed], leeway, model.proven, kept)
         signs = np.array([-1.0 if signed[k][0] else 1.0 for k in terms])
         wanted = rows.link._replace(limits=None)(total.scores(rows.columns))[: rows.count]
@@ -165,13 +172,16 @@ class Finisher:
             parts.append((intercept < 0, number(abs(intercept))))
         return signed_sum(parts)
 
-    def _linear(self, total: Sum, is_carrier_outside: bool) -> Linear:
+    def _linear(self, total: Sum, is_carrier_outside: bool, is_exact: bool) -> Linear:
         """The sum in the user's units. Its constant is right only under a carrier."""
         task, algebra, linear = self.task, self.algebra, Linear()
         trees = np.split(total.tape.steps(), total.tape.ends + 1)
         for steps, weight in zip(trees, total.weights.tolist(), strict=False):
             if weight:
                 term = from_steps(steps.tolist(), self.leaves, self.rules.operators.values())
+                term = (
+                    without_idle_caps(term, self.table, self.rows.positions) if is_exact else term
+                )
                 linear.add(algebra.linear(term), weight * task.y_scale)
         if not task.carrier:
             return linear
@@ -221,6 +231,11 @@ class Finisher:
             terms |= {k: term for k, term, fits in zip(doubtful, tried, good, strict=True) if fits}
             doubtful = doubtful[~good]
         return terms
+
+
+def _is_exact(model: Model | Written) -> bool:
+    """A long sum on a wide table can meet its rows without being right."""
+    return isinstance(model, Model) and model.loss < ROUNDING_NOISE**2 and model.size <= 200
 
 
 def _numbers(expression: Expression) -> set[float]:

@@ -21,6 +21,11 @@ MAX_CELLS, CELLS_PER_SECOND = 1e7, 1e6
 Split = tuple[np.ndarray, np.ndarray]
 
 
+def most_rows(n_inputs: int, seconds: float) -> int:
+    cells = min(MAX_CELLS, seconds * CELLS_PER_SECOND)
+    return int(np.clip(cells / n_inputs, MIN_ROWS, MAX_ROWS))
+
+
 def default_splits(
     y: np.ndarray,
     are_classes: bool,
@@ -74,8 +79,7 @@ class Folds:
         seconds: float,
         rng: np.random.Generator,
     ) -> None:
-        cells = min(MAX_CELLS, seconds * CELLS_PER_SECOND)
-        most = int(np.clip(cells / len(task.leaves), MIN_ROWS, MAX_ROWS))
+        most = most_rows(len(task.leaves), seconds)
 
         def capped(positions: np.ndarray) -> np.ndarray:
             if len(positions) <= most:

@@ -21,31 +21,50 @@ LOGISTIC_RIDGES = np.logspace(3, -2, 9)
 LONG_TAIL = 4.0  # deviations from the mean
 CLIPPED_SHARE = 0.05
 REWEIGHINGS = 5
+MAX_FACTORISED, KRYLOV_STEPS = 800, 80
 
 
 def _ridge(
-    basis: np.ndarray, weights: np.ndarray, y: np.ndarray, count: int
+    basis: np.ndarray, weights: np.ndarray, y: np.ndarray, count: int, is_over: Callable[[], bool]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The basis is centred, under these weights."""
     root, level = np.sqrt(weights), y @ weights
     basis, target = basis * root, (y - level) * root
+    directions = _krylov(basis, target, is_over) if min(basis.shape) > MAX_FACTORISED else None
+    basis = basis if directions is None else directions @ basis
     wide = len(basis) > count  # then the smaller system is the one over rows
     values, vectors = np.linalg.eigh(basis.T @ basis if wide else basis @ basis.T)
     pull = vectors.T @ (target if wide else basis @ target)
     pull[values < 1e-13 * values.max()] = 0.0
     solutions = (pull / (np.maximum(values, 0) + RIDGES[:, None] / count)) @ vectors.T
-    return [(row[None], np.array([level])) for row in (solutions @ basis.T if wide else solutions)]
+    solutions = solutions @ basis.T if wide else solutions
+    solutions = solutions if directions is None else solutions @ directions
+    return [(row[None], np.array([level])) for row in solutions]
+
+
+def _krylov(basis: np.ndarray, target: np.ndarray, is_over: Callable[[], bool]) -> np.ndarray:
+    """A few directions that hold nearly all of every ridge solution.
+
+    Factorising a large system instead would take seconds that Ctrl-C could not cut short.
+    """
+    directions = np.empty((0, len(basis)))
+    while not len(directions) or (len(directions) < KRYLOV_STEPS and not is_over()):
+        new = basis @ (directions[-1] @ basis if len(directions) else target)
+        for _ in range(2):  # once leaves too much rounding
+            new -= (directions @ new) @ directions
+        directions = np.vstack([directions, new / (np.linalg.norm(new) or 1.0)])
+    return directions
 
 
 def _reweighted_ridge(
-    basis: np.ndarray, rows: View, objective: Objective
+    basis: np.ndarray, rows: View, objective: Objective, is_over: Callable[[], bool]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """For another loss. A fit of middle strength sets the weights for all."""
     scores = np.zeros(rows.width)
     for _ in range(REWEIGHINGS):
         weights, target = objective.working(scores)
         means = basis @ (weights := weights / weights.sum())
-        fits = _ridge(basis - means[:, None], weights, target, rows.count)
+        fits = _ridge(basis - means[:, None], weights, target, rows.count, is_over)
         fits = [(slopes, level - slopes @ means) for slopes, level in fits]
         scores = (fits[len(fits) // 2][0] @ basis + fits[len(fits) // 2][1])[0]
     return fits
@@ -115,9 +134,9 @@ def linear_models(
     if task.n_classes:
         fits = _logistic(basis, rows, task.n_classes, is_over)
     elif (objective := task.objective(rows, rows.target[None], 0)).is_quadratic:
-        fits = _ridge(basis, rows.weights, rows.target, rows.count)
+        fits = _ridge(basis, rows.weights, rows.target, rows.count, is_over)
     else:
-        fits = _reweighted_ridge(basis, rows, objective)
+        fits = _reweighted_ridge(basis, rows, objective, is_over)
     signs, models = space.guard.signs(tape) if space.guard else 0.0, []
     for slopes, levels in fits:
         slopes = np.where(slopes * signs >= 0, slopes, 0.0)

@@ -110,16 +110,17 @@ class Search:
         self._add("carrier" if task.carrier else "mean", list(map(task.constant_model, fitted)))
 
     def _add_linear(self, clipped: bool) -> None:
-        # Factorising cannot be interrupted, so it is left out where it would eat the time allowed.
-        fitted, shape = self.folds.fitted, self.folds.fitted[-1].columns.shape
-        seconds = len(fitted) * math.prod(shape) * min(shape) * 2e-10
-        if now() + 4 * seconds > self.deadline or self.task.rules.units:
+        if self.task.rules.units:  # a plain sum of the columns would break them
             return
+        fitted = self.folds.fitted
         due = now() + (self.deadline - now()) / 4
         fits = self.workers.map(
-            lambda rows: linear_models(self.task, rows, clipped, lambda: now() > due), fitted
+            lambda rows: linear_models(
+                self.task, rows, clipped, lambda: self.stopped or now() > due
+            ),
+            fitted,
         )
-        bounding = self._may_clip and shape[0] > WIDE and not self.task.n_classes
+        bounding = self._may_clip and len(self.task.leaves) > WIDE and not self.task.n_classes
         for models in zip(*fits, strict=True):
             if not (clipped and bounding):
                 self._add("clipped" if clipped else "linear", models, models[-1].size)

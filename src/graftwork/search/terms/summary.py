@@ -6,7 +6,13 @@ import numpy as np
 
 from graftwork.formula.expression import names_in
 from graftwork.formula.formula import Formula, Label, Link
-from graftwork.formula.results import Candidate, OutOfFold, SymbolicResult
+from graftwork.formula.results import (
+    NOTHING_FOUND,
+    Candidate,
+    OutOfFold,
+    SymbolicResult,
+    guess_name,
+)
 from graftwork.search.terms.blocks import Blocks
 from graftwork.search.terms.choice import SHORT, Judge
 from graftwork.search.terms.estimates import Estimates
@@ -81,7 +87,7 @@ def _verdict(
         return estimates.lead(pick, score, baselines[name])
 
     judge = estimates.judge
-    guess = "the mean" if judge.is_regression else "the commonest class"
+    guess = guess_name(not judge.is_regression)
     if judge.entries[0].error == 0:
         return "The target is the same in every row."
     if pick == 0 and not searched:
@@ -89,9 +95,9 @@ def _verdict(
     if estimates.n_blocks < FEWEST_BLOCKS:
         return f"Too few rows or groups were validated to tell whether anything beats {guess}."
     if pick == 0 or lead("mean") <= CLEAR_LEAD:
-        return f"Nothing was found: no formula clearly beats always predicting {guess}."
+        return NOTHING_FOUND.format(guess)
     if "linear" not in baselines:
-        return f"The formula beats {guess}. No linear model was fitted."
+        return f"The formula beats {guess}."
     if judge.entries[pick].family in ("linear", "clipped", "bounded"):
         return f"A linear model beats {guess}, and no other formula is clearly better."
     if lead("linear") > CLEAR_LEAD:

@@ -8,7 +8,7 @@ import numpy as np
 
 from graftwork.core.breeding import Breeder
 from graftwork.core.evaluator import Evaluator
-from graftwork.core.store import INDEX
+from graftwork.core.store import CONSTANT, INDEX
 from graftwork.search.tree.controls import Control
 from graftwork.search.tree.generation import Generation, Tools
 from graftwork.search.tree.sampling import Sampling
@@ -52,6 +52,8 @@ class Evolution:
         store, size, (breeding_rng, sampling_rng) = train.store, self.population_size, at.generators
         if not len(at.roots):
             at.roots = self.breeder.random_trees(store, size, breeding_rng)
+            if np.ptp(target := train.rows.target) == 0:  # breeding would only come near it
+                at.roots[0] = store.build([(CONSTANT, target[0])])[0]
         tools = Tools(train)
         while at.index < self.generations and not before_each(at):
             roots, is_last = at.roots, at.index == self.generations - 1

@@ -39,14 +39,29 @@ def fits():
         "plain": (SymbolicRegressor(), X, 3 * X.a - X.b / 7),
         "rounding": (SymbolicRegressor(), large, 1.0004 * large.a - large.b),
         "constant": (SymbolicRegressor(), X, np.full(80, 7.5)),
+        "constant tree": (TreeGPRegressor(**tree), X, np.full(80, 7.5)),
+        "clashing tree": (
+            TreeGPRegressor(**tree),
+            clashing,
+            clashing.iloc[:, 2] * clashing.iloc[:, 3],
+        ),
+        "merging tree": (TreeGPRegressor(**tree), merging, merging.Fly_Ash * merging.x10),
         "clashing": (SymbolicRegressor(), clashing, clashing @ np.arange(1, 6)),
         "merging": (SymbolicRegressor(), merging, 2 * merging.Fly_Ash + merging.x0 - merging.x10),
         "inverse": (SymbolicRegressor(), X, 1 / X.a + np.log(X.b)),
         "guarded": (TreeGPRegressor(**tree), poles, np.where(poles.a, poles.b / poles.a, 1)),
-        "mixed": (SymbolicRegressor(), mixed, amount),
+        "mixed": (SymbolicRegressor(cv=2), mixed, amount),
         "mixed tree": (TreeGPRegressor(**tree), mixed, amount),
-        "two classes": (SymbolicClassifier(), mixed, np.where(amount > 11, "high", "low")),
-        "three classes": (SymbolicClassifier(), mixed, np.digitize(amount, [8, 14])),
+        "two classes": (
+            SymbolicClassifier(cv=2, max_size=30),
+            mixed,
+            np.where(amount > 11, "high", "low"),
+        ),
+        "three classes": (
+            SymbolicClassifier(cv=2, max_size=30),
+            mixed,
+            np.digitize(amount, [8, 14]),
+        ),
         "tree classes": (TreeGPClassifier(**tree), mixed, np.where(amount > 11, "high", "low")),
     }
     return {
@@ -75,7 +90,7 @@ def test_the_text_is_the_model(fits, name):
 def test_constants_have_only_the_digits_that_the_fit_needs(fits):
     (score,) = fits["rounding"][0].formula_.scores
     assert [abs(token.value) for token in score if isinstance(token, Number)] == [1.0004]
-    assert str(fits["constant"][0].formula_) == "7.5"
+    assert str(fits["constant"][0].formula_) == str(fits["constant tree"][0].formula_) == "7.5"
 
 
 def test_a_guard_is_visible_and_nothing_else_is_protected(fits):
@@ -87,13 +102,19 @@ def test_a_guard_is_visible_and_nothing_else_is_protected(fits):
 
 
 @pytest.mark.parametrize(
-    ("name", "used"), [("clashing", CLASHING), ("merging", ["Fly_Ash", "x0", "x10"])]
+    ("name", "used"),
+    [
+        ("clashing", CLASHING),
+        ("merging", ["Fly_Ash", "x0", "x10"]),
+        ("clashing tree", CLASHING[2:4]),
+        ("merging tree", ["Fly_Ash", "x10"]),
+    ],
 )
 def test_each_column_keeps_its_own_name(fits, name, used):
     model, X, y = fits[name]
     assert model.score(X[X.columns[::-1]], y) > 0.999999
     assert {symbol.name for symbol in model.formula_.to_sympy().free_symbols} == set(used)
-    printed = re.findall(r"`[^`]*`|\b[^\W\d]\w*", str(model.formula_))
+    printed = re.findall(r"`[^`]*`|\b[^\W\d]\w*\b(?!\()", str(model.formula_))
     assert set(printed) == set(map(name_text, used))
 
 
