@@ -59,7 +59,11 @@ def equals(found, law, symbols, ranges):
     if not misfit(found) < 0.1:
         return False
     forms = [found, *[sympy.expand_mul(found)] * (sympy.count_ops(found) < 40)]
-    return any(misfit(candidate) < 1e-8 for candidate in (found, *map(rounded, forms)))
+    longest = 3 * sympy.count_ops(law) + 12  # a long formula can come that close to any law
+    candidates = (
+        form for form in (found, *map(rounded, forms)) if sympy.count_ops(form) <= longest
+    )
+    return any(misfit(candidate) < 1e-8 for candidate in candidates)
 
 
 def graftwork_formulas(X, y, noise, seconds):

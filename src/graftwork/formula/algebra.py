@@ -133,7 +133,7 @@ class Algebra:
             if power == special and name in self.operators:
                 return call(name, base)
         if "pow" in self.operators or power < 1:
-            return call("pow", base, number(power))
+            return call("pow", base, number(round(power, 13)))
         return call("mul", base, self._power(base, power - 1))
 
     def _product(self, linear: Linear) -> tuple[float, Product]:

@@ -24,6 +24,7 @@ FINALISTS = 14
 SNAPPED = 5  # in each generation
 DEPTH = 3
 MAX_EXPONENT = 25
+FAMILIES = ("sin", "cos"), ("exp",), ("log",), ("tanh", "asin")
 
 
 def _promise(law: Law, n_rows: int) -> float:
@@ -63,6 +64,9 @@ def best_laws(
     def fit_all(laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
         return _varied((rows.fitted(law, iterations) for law in laws if not is_over()), rows.count)
 
+    if effort > 1:  # a function that can mimic much would lead every restart the same way
+        dropped = {name for names in FAMILIES if rng.random() < 0.55 for name in names}
+        codes = {name: code for name, code in codes.items() if name not in dropped}
     length = partial(description_length, n_rows=data.count)
     roots = beam = first_laws(data)
     plain = [snapped(roots[0], data)] if _is_plausible(roots[0]) else []
@@ -89,7 +93,12 @@ def best_laws(
         elif not (patience := patience - 1):
             return
         beam = []
-        for law in [*fit_all((law.released() for law in plain[:1]), data, 10), *loose]:
+        parents = [*fit_all((law.released() for law in plain[:1]), data, 10), *loose]
+        if (
+            effort > 1
+        ):  # the best fit is often a mimic, and the way to the law leads past a worse one
+            parents[2:] = [parents[2:][at] for at in rng.permutation(len(parents[2:]))]
+        for law in parents:
             if len(beam) < WIDTH + effort and round(_promise(law, data.count)) not in extended:
                 extended.add(round(_promise(law, data.count)))
                 beam.append(law)

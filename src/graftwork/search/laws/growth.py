@@ -23,7 +23,7 @@ FACTORS = {
     "1 g add -2 pow": "=1 >-0.7",
     "g exp": "=0.5 =-1 =-8",
     "g log": "=1 =5",
-    "1 g add log": "=2",
+    "1 g add log": "=0.2 =3",
     "g tanh": "=1",
     "g asin": ">0.8",
     "-one g exp add": "=0.7 =-1",
