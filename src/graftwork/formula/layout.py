@@ -29,6 +29,7 @@ class Source(Struct, frozen=True):
     first_row: int  # of the data, from 1
     missing: tuple[str, ...] = ()  # the codes that were declared to be gaps
     spellings: tuple[Spelling, ...] = ()
+    units: dict[str, str] = {}  # of the columns whose numbers were written as 25 °C
 
 
 class Layout(Struct, frozen=True):

@@ -152,7 +152,10 @@ def front(model: Any, *, ax: Axes | None = None) -> Axes:
 def history(model: Any, *, ax: Axes | None = None) -> Axes:
     """Tree GP's best training and validation errors in each generation."""
     result = _result(model, TreeResult, "history")
-    table = {name: np.array(values, float) for name, values in result.history.items()}
+    names = "generation", "train_error", "validation_error"
+    if not set(names) <= set(result.history):
+        raise ValueError("This model holds no history of its errors.")
+    table = {name: np.array(result.history[name], float) for name in names}
     ax = _axes(ax, "Generation", findings.error_name(result.formula))
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     curves = [("train_error", GREY, "Training rows"), ("validation_error", MAIN, "Validation rows")]

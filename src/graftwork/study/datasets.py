@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -25,7 +25,8 @@ class Download(Struct, frozen=True, forbid_unknown_fields=True):
     header: bool | None = None
     drop: tuple[str | int, ...] = ()
     labels: dict[str, int | str] = {}
-    digits: int | None = None  # significant ones, for a file that spells 9.07539 as 9.075389999...
+    # Significant ones, for a file that spells 9.07539 as 9.075389999...
+    digits: Annotated[int, msgspec.Meta(ge=0, le=100)] | None = None
     note: str = ""
 
 
@@ -72,9 +73,12 @@ def declared() -> dict[str, Source]:
 def load(source: Source, folder: Path | None = None) -> Data:
     """With `folder`, local copies stand in for downloads."""
     if source.X is not None:
-        frame = pd.DataFrame(source.X)
-        frame = frame if hasattr(source.X, "columns") else frame.add_prefix("x")
-        return _as_data(source, frame.drop(columns=list(source.drop)), source.y, source.task)
+        try:
+            frame = pd.DataFrame(source.X)
+            frame = frame if hasattr(source.X, "columns") else frame.add_prefix("x")
+            return _as_data(source, frame.drop(columns=list(source.drop)), source.y, source.task)
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"Cannot use X and y of {source.name!r}: {error}.") from error
     if source.file is not None:
         return _read(source, Path(source.file))
     download = source.download

@@ -1,5 +1,7 @@
 """What a study is. docs/studies.md describes each field."""
 
+import math
+import os
 from collections import Counter
 from itertools import product
 from pathlib import Path
@@ -10,13 +12,18 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from graftwork.estimators import checks
+from graftwork.formula.files import read_within
 from graftwork.study.datasets import Source, declared
+from graftwork.tables import ReadOptions
 from graftwork.tables.hints import Task
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("shipped")
 MEAN = "mean"  # the baseline that every study gets
 MAX_RUNS = 100_000
+MAX_CELLS = 100_000  # data sets x settings x methods
+MAX_FITS = 10_000_000  # cells x runs
+MAX_BYTES = 10**7  # of a study file
 
 
 class Method(Struct, frozen=True, forbid_unknown_fields=True):
@@ -69,6 +76,12 @@ class Study(Struct, frozen=True, forbid_unknown_fields=True):
             checks.one_of("A method that report names", name, [m.name for m in self.all_methods()])
         for name, values in self.settings.items():
             _check_names(f"settings.{name}", [str(value) for value in values])
+        cells = len(self.datasets) * len(self.methods) * math.prod(map(len, self.settings.values()))
+        if cells > MAX_CELLS or cells * self.runs > MAX_FITS:
+            raise ValueError(
+                f"data sets x settings x methods may come to {MAX_CELLS:,} at most, and to "
+                f"{MAX_FITS:,} with their runs"
+            )
 
     def sources(self) -> list[Source]:
         known = declared()
@@ -106,16 +119,25 @@ def load_study(name_or_file: str | Path) -> Study:
     if not path.suffix and not path.is_file():
         checks.one_of("A study, if not a TOML file,", str(name_or_file), list(shipped))
     try:
-        fields = msgspec.toml.decode(path.read_text("utf-8-sig"))
+        with path.open("rb") as file:
+            content = read_within(file, MAX_BYTES)
+        if content is None:
+            raise ValueError(f"it is larger than the limit of {MAX_BYTES / 1e6:g} MB")
+        fields = msgspec.toml.decode(content.decode("utf-8-sig"))
         if fields.get("version", VERSION) != VERSION:
             raise ValueError(f"it has version {fields['version']}; this release reads {VERSION}")
         study = msgspec.convert({"title": path.stem, **fields}, Study)
+        for entry in fields["datasets"]:  # msgspec lets a dataclass's unknown fields pass
+            for name in entry.get("read", ()) if isinstance(entry, dict) else ():
+                checks.one_of("A field of read", name, list(vars(ReadOptions())))
+    except RecursionError:
+        raise ValueError(f"Cannot read the study {path}: it nests too deeply.") from None
     except (msgspec.MsgspecError, ValueError) as error:
         raise ValueError(f"Cannot read the study {path}: {str(error).rstrip('.')}.") from None
 
     def anchored(entry: str | Source) -> str | Source:
         if isinstance(entry, str) or entry.file is None:
             return entry
-        return replace(entry, file=str(path.parent / Path(entry.file).expanduser()))
+        return replace(entry, file=str(path.parent / os.path.expanduser(entry.file)))
 
     return replace(study, datasets=[anchored(entry) for entry in study.datasets])

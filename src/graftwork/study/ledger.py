@@ -1,6 +1,7 @@
 """The file of a study's outcomes: SQLite, so that a killed study loses no finished task."""
 
 import json
+import operator
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,10 +9,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
+
+from graftwork.study.stored import checked_manifest, checked_record
 
 FILE = "results.sqlite"
 VERSION = 1
+MAX_GENERATIONS = 10**7  # of one run, which bounds what damaged curves can unpack to
 CURVES = "cost", "validated", "mean_size", "train_error", "validation_error", "test_error", "size"
 
 _SCHEMA = f"""
@@ -37,6 +42,25 @@ def pack_curves(curves: Mapping[str, np.ndarray]) -> bytes:
     return zlib.compress(np.array([curves[name] for name in CURVES], "<f8").tobytes(), 1)
 
 
+def _unpack_curves(packed: bytes) -> np.ndarray:
+    unpacker = zlib.decompressobj()
+    content = unpacker.decompress(packed, 8 * len(CURVES) * MAX_GENERATIONS)
+    if not unpacker.eof or not content:
+        raise ValueError("its curves are cut short, or too long")
+    curves = np.frombuffer(content, "<f8").reshape(len(CURVES), -1)
+    if not (np.abs(curves[:2]) < 2**63).all():
+        raise ValueError("its counts are not finite")
+    return curves
+
+
+@contextmanager
+def _reading(part: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError, RecursionError, zlib.error) as error:
+        raise sqlite3.DataError(f"{part} is damaged ({error})") from error
+
+
 class Ledger:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -50,7 +74,8 @@ class Ledger:
         row = self._database.execute("SELECT json FROM manifest").fetchone()
         if row is None:
             raise ValueError("No study has been started in this folder.")
-        return json.loads(row[0])
+        with _reading("the description of the study"):
+            return checked_manifest(json.loads(row[0]))
 
     def add(self, outcomes: Sequence[Outcome]) -> None:
         rows = [(o.key, o.run, json.dumps(o.record), o.failure, o.curves) for o in outcomes]
@@ -64,14 +89,19 @@ class Ledger:
     def records(self, key: str, runs: int) -> Iterator[dict[str, Any]]:
         query = "SELECT run, record, failure FROM outcomes WHERE key = ? AND run < ? ORDER BY run"
         for run, record, failure in self._database.execute(query, (key, runs)):
-            yield {"run": run, **json.loads(record), "failure": failure}
+            with _reading(f"run {run!r}"):
+                fields = checked_record(json.loads(record))
+                msgspec.convert([run, failure], tuple[int, str | None])
+            yield {"run": run, **fields, "failure": failure}
 
     def curves(self, key: str, runs: int) -> Iterator[tuple[int, np.ndarray]]:
         """For each run, a row for each of CURVES."""
         query = "SELECT run, curves FROM outcomes WHERE key = ? AND run < ? ORDER BY run"
         for run, packed in self._database.execute(query, (key, runs)):
             if packed:
-                yield run, np.frombuffer(zlib.decompress(packed), "<f8").reshape(len(CURVES), -1)
+                with _reading(f"run {run!r}"):
+                    found = operator.index(run), _unpack_curves(packed)
+                yield found
 
 
 @contextmanager
@@ -89,5 +119,5 @@ def open_ledger(folder: Path, create: bool = False) -> Iterator[Ledger]:
             if not version and create:
                 database.executescript(_SCHEMA)
             yield Ledger(database)
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         raise ValueError(f"Cannot use {path}: {error}.") from error

@@ -8,23 +8,9 @@ import numpy as np
 import pandas as pd
 
 from graftwork.study.ledger import CURVES, open_ledger
+from graftwork.study.stored import DETAILS, MEASURES
 
 CELL = ["dataset", "setting", "method"]
-MEASURES = [
-    "train_error",
-    "validation_error",
-    "test_error",
-    "size",
-    "generation",
-    "cost",
-    "generations",
-    "total_cost",
-    "mean_size",
-    "mean_validated",
-    "seconds",
-    "node_rows",
-]
-_DETAILS = ["shared_by", "seed", "formula", "versions", "failure"]
 
 
 class Results:
@@ -51,7 +37,7 @@ class Results:
                 for cell in self.manifest["cells"]
                 for record in ledger.records(cell["key"], self.manifest["runs"])
             ]
-        columns = [*CELL, *next(iter(settings.values())), "run", *MEASURES, *_DETAILS]
+        columns = [*CELL, *next(iter(settings.values())), "run", *MEASURES, *DETAILS, "failure"]
         runs = pd.DataFrame(rows, columns=list(dict.fromkeys(columns)))
         runs = runs.astype(dict.fromkeys(MEASURES, float))
         overfitting = runs["test_error"] - runs["train_error"]
