@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import ClassVar, NamedTuple
 
 from graftwork.core.operators import ATOM, OPERATORS, POWER, PRODUCT, Operator
@@ -70,12 +71,12 @@ class Printer:
         return getattr(operator.forms, self.language)
 
     def print(self, expression: Expression) -> Printed:
-        def by_name(own: Custom, operands: list[Printed]) -> Printed:
-            return Printed(f"{own.operator}({', '.join(operand.text for operand in operands)})")
+        by_name = _by_name if self.names_own_operators else None
+        return fold(expression, self._leaf, self.apply, by_name)
 
-        return fold(
-            expression, self._leaf, self.apply, by_name if self.names_own_operators else None
-        )
+    def whole(self, expression: Expression) -> str:
+        """The same text, without copying a long sum once for each of its terms."""
+        return " ".join(part for term in self.terms(expression) for part in term if part)
 
     def guarded(self, score: Expression, domain: Sequence[Expression]) -> str:
         """The score, for a program: without a value outside the domain."""
@@ -98,13 +99,10 @@ class Printer:
 
     def terms(self, expression: Expression) -> list[tuple[str, str]]:
         """The outermost sum, to break into lines: each term's sign ("" at first) and its text."""
-        starts, parts, end = _starts(expression), [], len(expression) - 1
-        while (token := expression[end]) in (Apply("add"), Apply("sub")):
-            term = self.print(expression[starts[end - 1] : end])
-            sign = "+" if token == Apply("add") else self.minus
-            parts.append((sign, self._operand(OPERATORS["add"], 1, term)))
-            end = starts[end - 1] - 1
-        return [("", self.print(expression[: end + 1]).text), *reversed(parts)]
+        (_, first), *rest = summands(expression)
+        signs, add = {"add": "+", "sub": self.minus}, OPERATORS["add"]
+        others = ((signs[name], self._operand(add, 1, self.print(term))) for name, term in rest)
+        return [("", self.print(first).text), *others]
 
     def _leaf(self, token: Number | Input) -> Printed:
         if not isinstance(token, Number):
@@ -115,8 +113,7 @@ class Printer:
 
     def apply(self, name: str, operands: list[Printed]) -> Printed:
         operator = OPERATORS[name]
-        form = self.form(operator, operands)
-        slots = _SLOT.findall(form)
+        parts, slots, is_open = _parts_of(self.form(operator, operands))
         if self._name_step:
             for position, operand in enumerate(operands):
                 repeated = "".join(slots).lower().count("ab"[position]) > 1
@@ -124,7 +121,6 @@ class Printer:
                 if (repeated or large) and not operand.is_leaf:
                     operands[position] = self.as_step(operand)
 
-        is_open = form.startswith(("$", "-")) or not form.endswith((")", "END"))
         texts, nesting = {}, 0
         for slot in set(slots):
             position = "ab".index(slot.lower())
@@ -132,7 +128,7 @@ class Printer:
             text = operand.text if slot.isupper() else self._operand(operator, position, operand)
             texts[slot] = text
             nesting = max(nesting, operand.nesting + (not is_open) + (text != operand.text))
-        text = _SLOT.sub(lambda slot: texts[slot[1]], form)
+        text = "".join([texts[part] if at % 2 else part for at, part in enumerate(parts)])
         binding = operator.binding if is_open else ATOM
         return Printed(text, binding, nesting, level=max(operand.level for operand in operands))
 
@@ -152,6 +148,26 @@ class Printer:
             self._steps[part.text] = Step(name, part.text, part.level + 1)
         step = self._steps[part.text]
         return Printed(step.name, is_leaf=True, level=step.level)
+
+
+def _by_name(own: Custom, operands: list[Printed]) -> Printed:
+    return Printed(f"{own.operator}({', '.join(operand.text for operand in operands)})")
+
+
+@cache
+def _parts_of(form: str) -> tuple[list[str], list[str], bool]:
+    """Its text and slots in turn, the slots alone, and whether it may need brackets."""
+    parts = _SLOT.split(form)
+    return parts, parts[1::2], form.startswith(("$", "-")) or not form.endswith((")", "END"))
+
+
+def summands(expression: Expression) -> list[tuple[str, Expression]]:
+    """The terms of the outermost sum, each after "add" or "sub"."""
+    starts, terms, end = _starts(expression), [], len(expression) - 1
+    while isinstance(token := expression[end], Apply) and token.operator in ("add", "sub"):
+        terms.append((token.operator, expression[starts[end - 1] : end]))
+        end = starts[end - 1] - 1
+    return [("add", expression[: end + 1]), *reversed(terms)]
 
 
 def _starts(expression: Expression) -> list[int]:

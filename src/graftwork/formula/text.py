@@ -32,7 +32,7 @@ class TextPrinter(Printer):
 
 
 def to_text(expression: Expression) -> str:
-    return TextPrinter().print(expression).text
+    return TextPrinter().whole(expression)
 
 
 def definition_text(own: Custom) -> str:

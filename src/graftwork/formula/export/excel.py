@@ -63,6 +63,7 @@ class ExcelPrinter(Printer):
         self.formula, self.places, self.row, self.catch_errors = formula, places, row, catch_errors
         self.labels = {c.name: c.labels for c in formula.columns if c.labels is not None}
         self.sheet = formula.table.sheet
+        self.units = {k: unit for k, unit in self.sheet.units.items() if k not in self.labels}
         codes = map(_as_number, self.sheet.missing)
         self.gap_codes = [self.number(code) for code in codes if code is not None]
 
@@ -76,6 +77,9 @@ class ExcelPrinter(Printer):
 
     def input(self, leaf: Input) -> str:
         cell = self.cell(self.places[leaf.name])
+        if leaf.name in self.units:
+            bare = f'TRIM(SUBSTITUTE({cell},{literal(self.units[leaf.name])},""))'
+            cell = f"IF(ISNUMBER({cell}),{cell},VALUE({bare}))"
         match leaf:
             case Category(name, label):
                 return f"IF({self._holds(name, label)},1,0)"
@@ -85,10 +89,14 @@ class ExcelPrinter(Printer):
                 return f"IF({self._has_number(cell)},0,1)"
             case Column(_, float(fill)):
                 return f"IF({self._has_number(cell)},{cell},{self.number(fill)})"
+            case Column(name) if name in self.units:
+                return f"IF({self._has_number(cell)},{cell},NA())"
         return cell
 
     def _has_number(self, cell: str) -> str:
         tests = "".join(f",{cell}<>{code}" for code in self.gap_codes)
+        if tests and self.units:  # AND would pass on the error of a cell that holds no number
+            return f"IF(ISNUMBER({cell}),AND({tests[1:]}),FALSE)"
         return f"AND(ISNUMBER({cell}){tests})" if tests else f"ISNUMBER({cell})"
 
     def _holds(self, name: str, label: str | None) -> str:
@@ -120,7 +128,7 @@ class ExcelPrinter(Printer):
     def unless_absent(self, text: str) -> str:
         """Excel would take an empty cell for 0, and give a wrong number without a sign."""
         needed = [leaf for leaf in self.formula.inputs if leaf == Column(leaf.name)]
-        places = sorted(self.places[leaf.name] for leaf in needed)
+        places = sorted(self.places[leaf.name] for leaf in needed if leaf.name not in self.units)
         ranges = []
         for _, pairs in groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
             run = [place for _, place in pairs]

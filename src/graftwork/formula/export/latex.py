@@ -18,6 +18,7 @@ _SYMBOLS = {
     "~": r"{\sim}",
     "`": r"\grave{\ }",
 }
+_SYMBOL = re.compile(f"([{re.escape(''.join(_SYMBOLS))}])")
 _PDIV = (
     r"\operatorname{pdiv}(a, b) &= \begin{cases} 1 & \text{if } b = 0 \\ "
     r"a/b & \text{otherwise} \end{cases}"
@@ -25,7 +26,7 @@ _PDIV = (
 
 
 def _text(text: str) -> str:
-    pieces = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", re.sub(r"[\x00-\x1f]", " ", text))
+    pieces = _SYMBOL.split(re.sub(r"[\x00-\x1f]", " ", text))
     return "".join(_SYMBOLS.get(piece, rf"\text{{{piece}}}") for piece in pieces if piece)
 
 

@@ -14,8 +14,9 @@ from sympy.core.symbol import Str
 
 from graftwork.core.operators import OPERATORS
 from graftwork.formula.evaluation import label_text
-from graftwork.formula.expression import Category, Column, Input, Missing, Number, fold
+from graftwork.formula.expression import Category, Column, Expression, Input, Missing, Number, fold
 from graftwork.formula.formula import Formula
+from graftwork.formula.printing import summands
 
 
 class Label(Str):
@@ -119,17 +120,42 @@ def _leaf(token: Number | Input) -> Any:
     return sympy.Symbol(token.name)
 
 
+_FUNCTIONS = SimpleNamespace(**vars(sympy) | {"pdiv": pdiv})
+MAX_EXACT_BITS = 1100  # a float's range, and a little more
+
+
+def _apply(name: str, operands: list[Any]) -> Any:
+    """SymPy works constants out exactly, which for 9^9^9 or (3*x)^999999999 would never end."""
+    if name == "pow" and operands[1].is_Rational and abs(operands[1]) > MAX_EXACT_BITS:
+        operands = [operands[0].evalf(17), operands[1]]
+    result = OPERATORS[name].forms.sympy(_FUNCTIONS, *operands)
+    factor, rest = result.as_coeff_Mul()
+    if factor.is_Rational and max(abs(factor.p), factor.q).bit_length() > MAX_EXACT_BITS:
+        return sympy.Float(float(factor.evalf())) * rest
+    if all(operand.is_number for operand in operands) and not np.isfinite(
+        size := abs(complex(result))
+    ):
+        return sympy.nan if np.isnan(size) else sympy.sign(result) * sympy.oo
+    return result
+
+
+def _converted(expression: Expression) -> Any:
+    """A sum is made in one go: term by term, SymPy would sort it again for each."""
+    terms = ((name, fold(term, _leaf, _apply)) for name, term in summands(expression))
+    return sympy.Add(*(term if name == "add" else -term for name, term in terms))
+
+
 def to_sympy(formula: Formula, with_domain: bool) -> Any:
-    functions = SimpleNamespace(**vars(sympy) | {"pdiv": pdiv})
-
-    def apply(name: str, operands: list[Any]) -> Any:
-        return OPERATORS[name].forms.sympy(functions, *operands)
-
-    with distribute(False):  # k*(x - offset), multiplied out, would lose digits
-        scores = [fold(score, _leaf, apply) for score in formula.scores]
-        if with_domain and formula.domain:
-            holds = sympy.And(*(fold(part, _leaf, apply) >= 0 for part in formula.domain))
-            scores = [sympy.Piecewise((score, holds)) for score in scores]
+    try:
+        with distribute(False):  # k*(x - offset), multiplied out, would lose digits
+            scores = [_converted(score) for score in formula.scores]
+            if with_domain and formula.domain:
+                holds = sympy.And(*(_converted(part) >= 0 for part in formula.domain))
+                scores = [sympy.Piecewise((score, holds)) for score in scores]
+    except RecursionError:
+        raise ValueError("This formula nests too deeply for SymPy.") from None
+    except TypeError as error:  # as when it compares a constant that is not real
+        raise ValueError(f"SymPy cannot hold this formula: {error}.") from error
     return (
         dict(zip(formula.classes, scores, strict=True)) if formula.link == "softmax" else scores[0]
     )

@@ -57,8 +57,10 @@ def to_workbook(formula: Formula, cells: Cells) -> bytes:
         result, helper = {"bg_color": "#E3F0F4"}, {"font_color": "#777777"}
         sheet = book.add_worksheet("Predict")
         sheet.freeze_panes(1, 0)
+        plain = book.add_format(heading)
+        looks = [(book.add_format(heading | k), book.add_format(k)) for k in (result, helper)]
         for place, column in enumerate(formula.columns):
-            sheet.write_string(0, place, column.name, book.add_format(heading))
+            sheet.write_string(0, place, column.name, plain)
             sheet.set_column(place, place, min(30, max(12, len(column.name) + 2)))
             for row, cell in enumerate(cells.column(column.name).tolist(), 1):
                 if isinstance(cell, str):
@@ -66,10 +68,9 @@ def to_workbook(formula: Formula, cells: Cells) -> bytes:
                 elif cell is not None and np.isfinite(cell):
                     sheet.write_number(row, place, cell)
         for index, (title, text) in enumerate(computed):
-            place, look = len(formula.columns) + index, result if index < len(values) else helper
-            sheet.write_string(0, place, title, book.add_format(heading | look))
+            place, (top, style) = len(formula.columns) + index, looks[index >= len(values)]
+            sheet.write_string(0, place, title, top)
             sheet.set_column(place, place, min(30, max(12, len(title) + 2)))
-            style = book.add_format(look)
             for row in range(1, cells.n_rows + 1):
                 stored = values[index][row - 1] if index < len(values) else ""
                 sheet.write_formula(row, place, text.replace(_ROW, str(row + 1)), style, stored)
