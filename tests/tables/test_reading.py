@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graftwork.tables import ReadOptions, TableError, delimited, prepare, read_table, sources, table
+from graftwork.tables.writing import csv_blocks
 
 CLEAN = "site,température,yield\nNorth,12.5,1200\nSouth,-3.25,35\nNorth,7,4.5\n"
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -31,6 +32,10 @@ SAVED = {
     "thousands commas": CLEAN.replace("1200", '"1,200"'),
     "currency": CLEAN.replace("1200", "$1200").replace("-3.25", "(3.25)"),
     "percent": CLEAN.replace("12.5", "1250%").replace("-3.25", "-325%").replace(",7,", ",700%,"),
+    "units in cells": "site,température,yield\nNorth,12.5 °C,1200kg\nSouth,-3.25°C,35 kg\n"
+    "North,7\xa0°C,4.5 kg\n",
+    "units and decimal commas": "site;température;yield\nNorth;12,5 °C;1.200 kg/m3\n"
+    "South;-3,25 °C;35 kg/m3\nNorth;7 °C;4,5 kg/m3\n",
     "aligned": " " + CLEAN.replace(",", "  \t ").replace("\n", " \n  "),
     "spaces and decimal commas": EUROPEAN.replace(";", " "),
     "spaces under a title": "Results of the second trial\n" + CLEAN.replace(",", " "),
@@ -213,7 +218,7 @@ def test_limits(read, monkeypatch, module, limit):
 def test_cells_are_written_back_unchanged(read):
     text = 'id;a;a\n007;1,50;"x;""y"""\n008;?;z\n'
     extra = pd.DataFrame({"prediction": [0.5, np.nan], "flag": ["", "a;b"]})
-    assert read(text).to_csv(extra) == (
+    assert b"".join(csv_blocks(read(text), extra)).decode() == (
         'id;a;a;prediction;flag\n007;1,50;"x;""y""";0,5;\n008;?;z;;"a;b"\n'
     )
     assert read(text).original().to_numpy().tolist()[1] == ["008", "?", "z"]
@@ -261,3 +266,34 @@ def test_a_large_file_is_read_like_a_small_one(read, monkeypatch, title):
     result = read(title + HEADER + "\n" + BODY * 4000)
     assert result.frame.to_dict("list") == {name: v * 4000 for name, v in EXPECTED.items()}
     assert result.lines[-1] == 12_001 + bool(title)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1 g", "2 kg", "3 g"],
+        ["1 mM", "2 mm", "3 mM"],
+        ["500", "10k", "20k"],
+        ["1A", "2A", "3A"],
+        ["4th", "5th", "6th"],
+        ["1 kg", "about 2 kg", "3 kg"],
+        ["1 kg", "2-3 kg", "3 kg"],
+    ],
+    ids=" ".join,
+)
+def test_mixed_units_and_names_stay_text(read, cells):
+    result = read("a,y\n" + "".join(f"{cell},1\n" for cell in cells))
+    assert (result.frame.a.tolist(), result.units) == (cells, {})
+
+
+def test_a_column_with_a_unit_has_gaps_like_any_other(read):
+    result = read("a,y\n,1\n2 kg,1\nn/a,1\n-200 kg,1\n-200,1\n", missing=["-200"])
+    np.testing.assert_array_equal(result.frame.a, [np.nan, 2, np.nan, np.nan, np.nan])
+    assert (result.units, "'a in kg'" in result.notes[0]) == ({"a": "kg"}, True)
+
+
+def test_a_wide_table_is_read_like_its_columns_alone(read):
+    values = np.random.default_rng(0).normal(size=(7, 160)).round(3)
+    values[values > 2] = np.nan
+    frame = pd.DataFrame(values).add_prefix("c").assign(c70=list("abcabca"))
+    assert read(frame.to_csv(index=False)).frame.equals(frame)

@@ -119,9 +119,9 @@ def test_suspected_missing_codes(build):
     assert not any("'c'" in note or "'d'" in note for note in data.notes)
 
 
-def test_numbers_with_units_are_not_called_identifiers(build):
-    measured = [f"{value}.5 °C" for value in range(ROWS)]
-    assert "such as '0.5 °C'" in prepare(build(t=measured)).columns[1].reason
+def test_numbers_with_errors_are_not_called_identifiers(build):
+    measured = [f"{value}.5 ± 0.2" for value in range(ROWS)]
+    assert "such as '0.5 ± 0.2'" in prepare(build(t=measured)).columns[1].reason
     with pytest.raises(TableError, match="holds numbers with text"):
         prepare(build(y=measured))
 

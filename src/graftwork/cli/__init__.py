@@ -4,6 +4,8 @@ A command's module imports only Cyclopts at its top, so that `--help` answers at
 report bad input by raising `ValueError` or `OSError`, which `main` prints as one message.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -33,13 +35,16 @@ app.command(study, sort_key=4)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:  # the process is ours, and imports make many objects but no garbage
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would pick a code page for a pipe
     try:
         app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
-    except BrokenPipeError:  # as after `| head`; the flush at exit would complain again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as after `| head`
+        _drop_output()
         sys.exit(141)
     except CycloptsError as error:
         _fail(str(error), 2)
@@ -47,10 +52,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
     except ValueError as error:
         _fail(str(error), 1)
+    except MemoryError:
+        _fail("There is not enough memory for this.", 1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
 
 
+def _drop_output() -> None:
+    """Or the flush at exit would complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def _fail(message: str, code: int) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
     say(f"graftwork: {message}")
     sys.exit(code)

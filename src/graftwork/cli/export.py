@@ -1,12 +1,11 @@
 """`graftwork export`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from graftwork.cli.options import Flag
 from graftwork.cli.saving import refuse_to_replace
-from graftwork.cli.terminal import printable, say
+from graftwork.cli.terminal import print_result, say
 
 if TYPE_CHECKING:
     from graftwork.formula.formula import Formula
@@ -67,10 +66,12 @@ def export(
         if out:
             write_atomically(out, text.encode())
         else:
-            sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-    if saved.source and saved.source.missing and to in ("python", "c", "sql"):
-        codes = ", ".join(saved.source.missing)
-        say(f"The fit took {codes} for a gap. This program needs a real gap there.")
+            print_result([text.encode()])
+    if saved.source and to in ("python", "c", "sql"):
+        if codes := ", ".join(saved.source.missing):
+            say(f"The fit took {codes} for a gap. This program needs a real gap there.")
+        for name in filter(saved.source.units.get, saved.formula.variables):
+            say(f"This program needs {name} as a bare number, in {saved.source.units[name]}.")
 
 
 def _written(formula: "Formula", to: Language, probability: str | None, table: str | None) -> str:

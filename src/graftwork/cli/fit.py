@@ -58,14 +58,16 @@ def fit(
     trained = train(data, search, knowledge, tree)
     trained.model.source_ = source_of(table, trained.model)
     with saving.new_result(out, overwrite, file) as folder:
-        trained.model.save(folder / saving.MODEL)
-    tested = test_file.score(trained.model) if test_file else None
-    outcome = summary.Outcome(table.source, data, trained, tested)
-    if not json:
-        show(summary.what_was_found(outcome))
-    files = [folder / saving.MODEL]
-    if not no_report and not trained.interrupted:
-        files += saving.write_for_people(folder, outcome)
+        files = [folder / saving.MODEL]
+        trained.model.save(files[0])
+        tested = test_file.score(trained.model) if test_file else None
+        outcome = summary.Outcome(table.source, data, trained, tested)
+        if not json:
+            show(summary.what_was_found(outcome))
+        if not no_report and not trained.interrupted:
+            files += saving.write_for_people(folder, outcome)
+    if out and overwrite:
+        files = saving.replace_earlier(out, files)
     show([summary.as_json(outcome, files)] if json else summary.what_was_saved(files))
     if trained.interrupted:
         raise KeyboardInterrupt

@@ -1,12 +1,11 @@
 """`graftwork predict`."""
 
-import sys
 from dataclasses import asdict
 from pathlib import Path
 
 from graftwork.cli.options import File, Flag, Reading
 from graftwork.cli.saving import refuse_to_replace
-from graftwork.cli.terminal import printable, say
+from graftwork.cli.terminal import print_result, say
 
 
 def predict(
@@ -48,7 +47,7 @@ def predict(
     from graftwork.cli.models import model_path, open_model
     from graftwork.cli.predictions import predictions
     from graftwork.formula.files import write_atomically
-    from graftwork.tables import ReadOptions, read_table
+    from graftwork.tables import ReadOptions, read_table, writing
 
     if out and out.exists():
         refuse_to_replace(out, overwrite, [file, model_path(model)])
@@ -57,15 +56,10 @@ def predict(
     table = read_table(file, ReadOptions(**{**asdict(reading), "missing": missing}))
     added = predictions(saved, table, level)
     if out is None:
-        text = table.to_csv(added)
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
-    elif out.suffix.lower() == ".xlsx":
-        from graftwork.tables.writing import to_xlsx
-
-        write_atomically(out, to_xlsx(table, added))
+        print_result(writing.csv_blocks(table, added))
     else:
-        text = table.to_csv(added)  # without a byte order mark, Excel misreads accents
-        write_atomically(out, text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+        written = writing.to_xlsx if out.suffix.lower() == ".xlsx" else writing.csv_file
+        write_atomically(out, written(table, added))
 
     for note in table.notes:
         say(f"Note: {note}")

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from graftwork.formula.legend import domain_text
 from graftwork.formula.model_file import Model
 from graftwork.formula.results import SymbolicResult
 from graftwork.tables import NeededColumn, Table, match_columns
+
+MAX_REASONS = 10  # in one row's flag, where a wide table could have thousands
 
 
 def cells_of(frame: pd.DataFrame) -> Cells:
@@ -26,7 +29,8 @@ def cells_of(frame: pd.DataFrame) -> Cells:
 
 
 def needed_cells(model: Model, table: Table) -> Cells:
-    needed = [NeededColumn(column.name, column.labels) for column in model.formula.columns]
+    units = model.source.units if model.source else {}
+    needed = [NeededColumn(c.name, c.labels, units.get(c.name)) for c in model.formula.columns]
     trained = (
         model.source.columns if model.source else [*(c.name for c in model.columns), model.target]
     )
@@ -42,7 +46,9 @@ def predictions(model: Model, table: Table, level: float) -> pd.DataFrame:
     scores[:, ~known] = np.nan
     if formula.classes:
         labels = np.array([_as_text(str(label)) for label in formula.classes], object)
-        added = {"prediction": np.where(known, labels[formula.class_indices(scores)], "")}
+        added: dict[str, Any] = {
+            "prediction": np.where(known, labels[formula.class_indices(scores)], "")
+        }
         if formula.link != "threshold":
             names = (f"probability_{label}" for label in formula.classes)
             added |= zip(names, formula.probabilities(scores).T, strict=True)
@@ -54,7 +60,7 @@ def predictions(model: Model, table: Table, level: float) -> pd.DataFrame:
             added[f"upper_{100 * level:g}"] = scores[0] + margin
     added["flag"] = _flags(formula, cells, known)
     unique = Names(table.header or table.cells)
-    return pd.DataFrame({unique.fresh(name): values for name, values in added.items()})
+    return pd.DataFrame({unique.fresh(name): values for name, values in added.items()}, copy=False)
 
 
 def _as_text(label: str) -> str:
@@ -62,25 +68,49 @@ def _as_text(label: str) -> str:
     return "'" + label if re.match(r"[=@].|[+-].*[(|!]", label, re.DOTALL) else label
 
 
-def _flags(formula: Formula, cells: Cells, known: np.ndarray) -> np.ndarray:
-    flags = np.where(known, "", "no prediction").astype(object)
+class _Flags:
+    """Each row's reasons for doubt. Rows with the same ones share one text."""
 
-    def flag(rows: np.ndarray, text: str) -> None:
-        flags[rows] += np.where(flags[rows] == "", text, "; " + text).astype(object)
+    def __init__(self, n_rows: int) -> None:
+        self.texts = [""]
+        self.codes, self.counts = np.zeros(n_rows, np.intp), np.zeros(n_rows, np.intp)
 
+    def add(self, where: np.ndarray, reason: str) -> None:
+        rows = np.flatnonzero(where)
+        self.counts[rows] += 1
+        self._append(rows[self.counts[rows] <= MAX_REASONS], reason)
+
+    def _append(self, rows: np.ndarray, reason: str) -> None:
+        if len(rows):
+            new, earlier = pd.factorize(self.codes[rows])
+            self.codes[rows] = len(self.texts) + new
+            self.texts += [f"{self.texts[code]}; {reason}" if code else reason for code in earlier]
+
+    def column(self) -> pd.Series:
+        rows = np.flatnonzero(self.counts > MAX_REASONS)
+        for count, group in pd.Series(rows).groupby(self.counts[rows]):
+            self._append(group.to_numpy(), f"and {count - MAX_REASONS:,} more")
+        return pd.Series(np.array(self.texts, object)[self.codes], dtype=object)
+
+
+def _flags(formula: Formula, cells: Cells, known: np.ndarray) -> pd.Series:
+    flags = _Flags(cells.n_rows)
+    flags.add(~known, "no prediction")
     if formula.domain:
-        flag(formula.is_outside(cells), f"outside the formula's domain ({domain_text(formula)})")
+        reason = f"outside the formula's domain ({domain_text(formula)})"
+        flags.add(formula.is_outside(cells), reason)
+    for column in formula.columns:  # first, since a gap is why a row has no prediction
+        if not column.has_gaps:
+            reason = f"missing {column.name} (training had no gap)"
+            flags.add(gaps(cells.column(column.name)), reason)
     for column in formula.columns:
         values = cells.column(column.name)
-        absent = gaps(values)
-        if not column.has_gaps:
-            flag(absent, f"missing {column.name} (training had no gap)")
         if column.labels is not None:
-            unseen = ~absent & ~pd.Series(values, dtype=object).isin(column.labels).to_numpy()
-            flag(unseen, f"unseen category in {column.name}")
+            is_seen = pd.Series(values, dtype=object).isin([*column.labels, None]).to_numpy()
+            flags.add(~is_seen, f"unseen category in {column.name}")
         elif column.low is not None and column.high is not None:
             outside = (values < column.low) | (values > column.high)
             span = f"{column.low:.10g} to {column.high:.10g}"
-            flag(outside, f"outside the training range of {column.name} ({span})")
-    flags[flags == "no prediction"] += "; the formula has no finite value here"
-    return flags
+            flags.add(outside, f"outside the training range of {column.name} ({span})")
+    flags.add(~known & (flags.counts == 1), "the formula has no finite value here")
+    return flags.column()

@@ -4,7 +4,7 @@ import errno
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,16 +43,39 @@ def _earlier(folder: Path) -> list[Path]:
 
 @contextmanager
 def new_result(out: Path | None, overwrite: bool, source: str) -> Iterator[Path]:
-    """The folder to save the model in. Once that is done, an older model's files are removed."""
+    """A folder without a result. It is inside `out` if that holds one: see `replace_earlier`."""
     if out is None:
-        out = _new_folder(Path("formula" if source == "-" else f"{Path(source).stem}-formula"))
-    elif not overwrite and _earlier(out):
-        say(f"Another result arrived in {out} during the search, and stays as it is.")
-        out = _new_folder(out / "formula")
-    out.mkdir(parents=True, exist_ok=True)
-    yield out
-    for name in (REPORT, WORKBOOK):
-        (out / name).unlink(missing_ok=True)
+        folder = _new_folder(Path("formula" if source == "-" else f"{Path(source).stem}-formula"))
+    elif _earlier(out):
+        if not overwrite:
+            say(f"Another result arrived in {out} during the search, and stays as it is.")
+        folder = _new_folder(out / "formula")
+    else:
+        folder = out
+        folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield folder
+    except BaseException:
+        if (folder / MODEL).exists():
+            say(f"The model was saved as {folder / MODEL}.")
+        elif folder != out:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
+def replace_earlier(out: Path, files: Sequence[Path]) -> list[Path]:
+    """Only once the new result is whole. No older report may stay beside the new model."""
+    from graftwork.formula.files import put_in_place
+
+    folder = files[0].parent
+    if folder != out:
+        for name in set(FILES) - {path.name for path in files}:
+            (out / name).unlink(missing_ok=True)
+        for path in files:
+            put_in_place(path, out / path.name)
+        folder.rmdir()
+    return [out / path.name for path in files]
 
 
 def _new_folder(first: Path) -> Path:

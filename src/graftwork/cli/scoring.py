@@ -24,7 +24,11 @@ class TestFile:
         table = read_table(path, replace(training.options, sheet=None))
         columns = {name: data.X[name] for name in data.X} | {data.target: data.y}
         needed = [
-            NeededColumn(name, None if values.dtype.kind in "fi" else _labels(values))
+            NeededColumn(
+                name,
+                None if values.dtype.kind in "fi" else _labels(values),
+                training.units.get(name),
+            )
             for name, values in columns.items()
         ]
         frame = match_columns(table, needed, list(training.cells))

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,13 @@ def printable(text: str) -> str:
 
 def show(lines: Sequence[str]) -> None:
     print(printable("\n".join(lines)), flush=True)
+
+
+def print_result(pieces: Iterable[bytes]) -> None:
+    """UTF-8 text, which a pipe or a file gets exactly as it is."""
+    is_watched = sys.stdout.isatty()
+    for piece in pieces:
+        sys.stdout.write(printable(piece.decode()) if is_watched else piece.decode())
 
 
 def say(message: str) -> None:

@@ -65,6 +65,7 @@ def source_of(table: Table, model: Any) -> Source:
         int(table.lines[0]),
         tuple(table.options.missing),
         tuple(spellings),
+        table.units,
     )
 
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,11 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from graftwork.tables.table import MAX_CELLS, Grid, ReadOptions, TableError, check_size
+from graftwork.tables.table import MAX_CELLS, MAX_COLUMNS, Grid, ReadOptions, TableError, check_size
 
 SEPARATORS = "\t;|, "  # a tie goes to the first: commas and spaces also occur inside values
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 MAX_LINE_BYTES = 2**24
+MAX_ODD_ROWS = 2_000_000  # with another number of fields than the rest
 SAMPLE_ROWS, SAMPLE_BYTES = 100, 2**18
 # Two numbers in one cell, and not the groups of 1 234 567.
 SPACED_NUMBERS = re.compile(r"(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)[-+\d.eE?]+(\s+[-+\d.eE?]+)+")
@@ -35,13 +37,14 @@ def text_grid(data: bytes, options: ReadOptions) -> Grid:
         raise TableError("--separator takes one character, 'tab' or 'space'.")
     if hint := re.match(rb'"?sep=([\t -~])"?(?=[,;\t]*\r?\n)', data, re.IGNORECASE):
         separator, data = separator or hint[1].decode(), data[hint.end() :]
+    _refuse_vast_rows(_sample(data), separator)
     separator = separator or _find_separator(_sample(data))
     if separator == " ":
         data = _outside_quotes(data, _single_spaces)
     elif (padded := f'{separator} "'.encode()) in _sample(data):
         data = _outside_quotes(data, lambda text: text.replace(padded, padded[::2]))
     width = _usual_width(_split(_sample(data), separator))[0]
-    check_size(data.count(b"\n") if len(data) > MAX_CELLS else 1, width)
+    check_size(data.count(b"\n") if len(data) * width > MAX_CELLS else 1, width)
     grid = _parse(data, separator, width)
     grid.notes += notes
     return grid
@@ -74,12 +77,26 @@ def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
 def _sample(data: bytes) -> bytes:
     """The first lines: a hundred, or fewer if they are long."""
     lines, size = list[bytes](), 0
-    for line in islice(filter(bytes.strip, io.BytesIO(data)), SAMPLE_ROWS):
+    pieces = iter(partial(io.BytesIO(data).readline, MAX_LINE_BYTES + 1), b"")
+    for line in islice(filter(bytes.strip, pieces), SAMPLE_ROWS):
+        if len(line) > MAX_LINE_BYTES:
+            raise TableError(f"a line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB.")
         lines.append(line)
         size += len(line)
         if size > SAMPLE_BYTES and len(lines) >= 12:
             break
+        if size > MAX_LINE_BYTES and len(lines) >= 2:
+            break
     return b"".join(lines)
+
+
+def _refuse_vast_rows(sample: bytes, separator: str | None) -> None:
+    """Before they are split, which would take many times their size in memory."""
+    if len(sample) > MAX_COLUMNS:
+        lines = b"".join(sample.split(b'"')[::2]).splitlines() or [b""]
+        marks = (separator or SEPARATORS).replace(" ", "").encode()
+        fields = max((line.count(mark) + 1 for line in lines for mark in marks), default=1)
+        check_size(1, fields)
 
 
 def _split(data: bytes, separator: str) -> list[list[str]]:
@@ -156,9 +173,9 @@ def _read_with_arrow(
             ),
         ).columns
 
-    if len(data) > MAX_LINE_BYTES and width < 100:
+    if len(data) > MAX_LINE_BYTES:
         with suppress(pa.ArrowInvalid):  # Arrow numbers odd rows only when it works on one thread
-            return read(threads=True, block_size=2**21)
+            return read(threads=True, block_size=2**21 if width < 100 else MAX_LINE_BYTES)
     return read(threads=False, block_size=MAX_LINE_BYTES)
 
 
@@ -168,11 +185,16 @@ def _parse(data: bytes, separator: str, width: int) -> Grid:
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd_text[row.number - 1] = row.text
-        return "skip"
+        return "skip" if len(odd_text) <= MAX_ODD_ROWS else "error"
 
     try:
         columns = _read_with_arrow(data, separator, width, set_aside)
     except pa.ArrowInvalid as error:
+        if len(odd_text) > MAX_ODD_ROWS:
+            raise TableError(
+                f"over {MAX_ODD_ROWS:,} lines lack the {width} fields of the first ones, such as "
+                f"line {max(odd_text) + 1}. Mend them, or give --separator."
+            ) from error
         raise TableError("a line is longer than 16 MB, or a quote is never closed.") from error
     odd = {}
     for row, text in odd_text.items():

@@ -69,7 +69,7 @@ def is_identifier(name: str, values: np.ndarray, unnamed_first: bool, has_header
 
 
 def annotated_numbers(labels: Any) -> str | None:
-    """What to say of text such as 25 °C or 3.1 ± 0.2, which is no name or category."""
+    """What to say of text such as 3.1 ± 0.2, or mixed units, which is no name or category."""
     first = pd.Series(labels).dropna().head(100).tolist()
     measured = [text for text in first if _MEASURED.match(text)]
     if len(measured) < 0.9 * len(first):

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graftwork.tables.numbers import TEXT_GAPS
+from graftwork.tables.table import as_text
 
 MAX_TIDIED = 10_000  # a column with more distinct values is free text, and is only trimmed
 _WHOLE = re.compile(r"-?\d+[.,]0*")
@@ -19,7 +20,7 @@ def read_labels(
     cells: pa.ChunkedArray, missing: Sequence[str], known: Sequence[str] = ()
 ) -> tuple[pd.Series, dict[str, str]]:
     """The labels, and the spellings that gave way to a known or a commoner one."""
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()).fill_null(""))
+    text = pc.utf8_trim_whitespace(as_text(cells))
     gaps = [code.strip() for code in (*TEXT_GAPS, *missing) if code not in known]
     text = pc.if_else(pc.is_in(text, pa.array(gaps)), pa.scalar(None, pa.string()), text)
     labels = text.to_pandas()
@@ -45,7 +46,7 @@ def read_labels(
 
 def other_spellings(cells: pa.ChunkedArray, missing: Sequence[str]) -> list[tuple[str, str | None]]:
     """Each text that was not read as it stands, with its label or None for a gap."""
-    written = cells.cast(pa.string()).fill_null("").to_pandas().drop_duplicates()
+    written = as_text(cells).to_pandas().drop_duplicates()
     labels = read_labels(cells, missing)[0][written.index].to_numpy(object, na_value=None)
     pairs = zip(written, labels, strict=True)
     return [(text, label) for text, label in pairs if text and text != label]

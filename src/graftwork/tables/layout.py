@@ -58,8 +58,9 @@ def find_table(grid: Grid, options: ReadOptions) -> tuple[list[str] | None, Grid
 
 
 def _rows(grid: Grid, rows: slice) -> list[list[str]]:
-    columns = [column[rows].to_pylist() for column in grid.columns]
-    return [list(row) for row in zip(*columns, strict=True)]
+    chunks = [chunk for column in grid.columns for chunk in column[rows].chunks]
+    cells = pa.chunked_array(chunks, pa.string()).combine_chunks().to_numpy(zero_copy_only=False)
+    return cells.reshape(len(grid.columns), -1).T.tolist()
 
 
 def _filled(column: pa.ChunkedArray) -> np.ndarray:

@@ -9,13 +9,14 @@ import pandas as pd
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import listing, loose, suggestion
 from graftwork.tables.numbers import NumberReader
-from graftwork.tables.table import Table, TableError
+from graftwork.tables.table import LONG, Table, TableError, as_text
 
 
 @dataclass(frozen=True)
 class NeededColumn:
     name: str
     labels: Sequence[str] | None = None  # the categories seen in training; None for numbers
+    unit: str | None = None  # that its numbers were written with in training
 
 
 def match_columns(
@@ -35,7 +36,7 @@ def match_columns(
     else:
         found = _by_name(table, wanted, file_columns)
     columns = {column.name: _typed(table, found[column.name], column) for column in needed}
-    return pd.DataFrame(columns, index=table.frame.index)
+    return pd.DataFrame(columns, index=table.frame.index, copy=len(table.lines) < LONG)
 
 
 def _by_name(table: Table, wanted: list[str], file_columns: Sequence[str]) -> dict[str, str]:
@@ -82,8 +83,14 @@ def _typed(table: Table, name: str, column: NeededColumn) -> pd.Series:
     if table.kinds[name] in ("number", "empty"):
         if name in table.faults:
             raise TableError(table.faults[name].partition(", or leave the column out")[0])
+        if table.units.get(name, column.unit) != column.unit:
+            trained = f"in {column.unit}" if column.unit else "without a unit"
+            raise TableError(
+                f"{table.source}, column {name!r}: the numbers are in {table.units[name]}, but "
+                f"the model was trained on numbers {trained}. Write them as in training."
+            )
         return table.frame[name]
-    text = cells.cast("string").fill_null("")
+    text = as_text(cells)
     numbers = NumberReader(options.decimal, table.decimal, None, options.missing).read(text)
     if not len(numbers.strays):  # numbers that were taken for a spreadsheet's dates
         return pd.Series(numbers.values)

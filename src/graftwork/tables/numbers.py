@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from graftwork.tables.table import text_buffers
+
+PROBE_ROWS, PIECE_ROWS = 200, 2**16
 
 # Gaps in any column, as spelled here. "None", "Na" and "-" can be real labels.
 TEXT_GAPS = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", "\\N")
@@ -44,6 +49,7 @@ class Numbers:
     strays: np.ndarray  # rows that hold neither a number nor a gap
     ambiguous: int | None = None  # a row whose value depends on the decimal mark
     odd_percent: int | None = None  # a row that differs from most in having a percent sign or not
+    unit: str | None = None  # that every number was written with
 
 
 class NumberReader:
@@ -56,7 +62,7 @@ class NumberReader:
         separator: str | None,
         missing: Sequence[str],
     ) -> None:
-        self.given = decimal
+        self.given, self.missing = decimal, missing
         self.mark = decimal or evident
         self.doubts_points = separator == ";"  # where 1.234 is often a thousand and more
         codes = pa.array([code.strip().lower() for code in missing], pa.string())
@@ -69,6 +75,16 @@ class NumberReader:
             return self._read_spelled(cells)
         return self._numbers(plain, np.isinf(plain))
 
+    def read_together(self, columns: Sequence[pa.ChunkedArray]) -> list[Numbers] | None:
+        """Short columns of bare numbers, in one go. None if any holds something else."""
+        if not all(pa.types.is_string(column.type) for column in columns):
+            return None
+        plain = self._read_plain(pa.chunked_array([c for each in columns for c in each.chunks]))
+        if plain is None:
+            return None
+        whole = self._numbers(plain, np.zeros(0, bool))
+        return [Numbers(values, whole.strays) for values in whole.values.reshape(len(columns), -1)]
+
     def _numbers(self, values: np.ndarray, stray: np.ndarray) -> Numbers:
         if len(self.codes):
             values = np.where(np.isin(values, self.codes), np.nan, values)
@@ -78,8 +94,10 @@ class NumberReader:
         """The fast way, for columns of bare numbers and common gaps."""
         no_points = self.mark == "," or (self.mark is None and self.doubts_points)
         parts = []
-        for written in filter(len, cells.chunks):
-            offsets, text = _buffers(written)
+        # A failing cast is slow, so text is turned away on its first cells.
+        for start, end in pairwise([0, *range(PROBE_ROWS, len(cells), PIECE_ROWS), len(cells)]):
+            written = cells[start:end].combine_chunks()
+            offsets, text = text_buffers(written)
             if no_points and (text == ord(".")).any():
                 return None
             if self.mark == ",":
@@ -88,10 +106,8 @@ class NumberReader:
             chunk = pa.StringArray.from_buffers(
                 len(written), *map(pa.py_buffer, (offsets, text, filled))
             )
-            try:  # a failing cast is slow, so text is turned away on its first cells
-                parts.append(_cast_with_gaps(chunk[:200]))
-                if len(chunk) > 200:
-                    parts.append(_cast_with_gaps(chunk[200:]))
+            try:
+                parts.append(_cast_with_gaps(chunk))
             except pa.ArrowInvalid:
                 return None
         values = np.concatenate(parts)
@@ -138,13 +154,6 @@ def evident_mark(columns: Sequence[pa.ChunkedArray]) -> str | None:
     )
     has_point, has_comma = (point & ~comma).any(), (comma & ~point).any()
     return None if has_point == has_comma else "." if has_point else ","
-
-
-def _buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Where each cell starts, and the bytes of all: far quicker to search than cell by cell."""
-    _, starts, text = cells.buffers()
-    offsets = np.frombuffer(starts, np.int32, len(cells) + 1, 4 * cells.offset)
-    return offsets - offsets[0], np.frombuffer(text or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def _cast_with_gaps(cells: pa.Array) -> np.ndarray:

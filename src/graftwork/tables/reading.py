@@ -18,7 +18,10 @@ from graftwork.tables.labels import read_labels
 from graftwork.tables.layout import find_table
 from graftwork.tables.names import listing, unique_names
 from graftwork.tables.numbers import NumberReader, Numbers, evident_mark
-from graftwork.tables.table import LONG, Grid, Kind, ReadOptions, Table, TableError
+from graftwork.tables.table import LONG, Grid, Kind, ReadOptions, Table, TableError, frame_of
+from graftwork.tables.units import split_unit
+
+BATCH_COLUMNS = 50
 
 
 def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
@@ -49,13 +52,13 @@ def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Tabl
         decimal=reader.mark or ".",
         options=options,
     )
-    is_long = len(grid.lines) >= LONG
     columns = {}
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        attempts = (pool.map if is_long else map)(partial(_try_numbers, reader), grid.columns)
-        for name, numbers in zip(names, attempts, strict=True):
-            table.kinds[name], columns[name] = _type_column(table, name, numbers)
-    return replace(table, frame=pd.DataFrame(columns, copy=not is_long))
+    for name, numbers in zip(names, _try_columns(reader, grid.columns), strict=True):
+        table.kinds[name], columns[name] = _type_column(table, name, numbers)
+    if table.units:
+        units = [f"{name} in {unit}" for name, unit in table.units.items()]
+        table.notes.append(f"Read as numbers with a unit: {listing(units)}.")
+    return replace(table, frame=frame_of(columns))
 
 
 def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Grid]:
@@ -72,12 +75,32 @@ def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Gr
     return header, grid
 
 
+def _try_columns(reader: NumberReader, columns: list[pa.ChunkedArray]) -> list[Numbers | None]:
+    """Long columns on threads. Short ones in batches, since each call costs more than its cells."""
+    if len(columns[0]) >= LONG:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(pool.map(partial(_try_numbers, reader), columns))
+    found: list[Numbers | None] = []
+    step = min(BATCH_COLUMNS, LONG // len(columns[0]))
+    for batch in (columns[start : start + step] for start in range(0, len(columns), step)):
+        together = reader.read_together(batch) if len(batch) > 1 else None
+        found += together or [_try_numbers(reader, cells) for cells in batch]
+    return found
+
+
 def _try_numbers(reader: NumberReader, cells: pa.ChunkedArray) -> Numbers | None:
     """None for a column that plainly holds dates."""
     first = cells[0].as_py()
     if isinstance(first, str) and DATE.fullmatch(first) and looks_like_dates(cells):
         return None
-    return None if pa.types.is_timestamp(cells.type) else reader.read(cells)
+    if pa.types.is_timestamp(cells.type):
+        return None
+    numbers = reader.read(cells)
+    could_have_unit = len(numbers.strays) and not sources.is_native(cells)
+    if could_have_unit and (split := split_unit(cells, int(numbers.strays[0]), reader.missing)):
+        bare = reader.read(split[0])
+        return numbers if len(bare.strays) else replace(bare, unit=split[1])
+    return numbers
 
 
 def _type_column(table: Table, name: str, numbers: Numbers | None) -> tuple[Kind, Any]:
@@ -96,6 +119,8 @@ def _type_column(table: Table, name: str, numbers: Numbers | None) -> tuple[Kind
     ):
         dates, doubt = read_dates(cells, options.day_first, options.missing)
         return fault("date", *doubt) if doubt else ("date", dates)
+    if numbers.unit:
+        table.units[name] = numbers.unit
     if numbers.ambiguous is not None and not len(numbers.strays):
         return fault(
             "number",

@@ -18,7 +18,7 @@ from graftwork.tables.hints import (
 )
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import find_name, listing
-from graftwork.tables.table import LONG, Table, TableError
+from graftwork.tables.table import Table, TableError, frame_of
 
 MAX_CATEGORIES = 100
 CONSTANT = "the same in every row"
@@ -92,7 +92,7 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
         )
     labels, task, why = _target(table, target, y.iloc[rows], roles, target in kept)
 
-    inputs, records = {}, []
+    inputs, records, numbers = {}, [], table.numbers()
     for name in names:
         if name in role_of:
             role = role_of[name]
@@ -102,8 +102,8 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
         elif table.kinds[name] == "date" and name not in categorical:
             records.append(ColumnRecord(name, "left out", "dates"))
         else:
-            column = _column(table, name, name in categorical)
-            values = column.to_numpy() if column.dtype == float else column.array
+            values = None if name in categorical else numbers.get(name)
+            values = _column(table, name, name in categorical).array if values is None else values
             values = values if len(rows) == len(values) else values[rows]
             records.append(_judge(table, name, values, name in kept or name in categorical))
             if records[-1].status != "left out":
@@ -130,7 +130,7 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
         if role != "target"
     }
     return Dataset(
-        X=pd.DataFrame(inputs, copy=len(rows) < LONG),
+        X=frame_of(inputs),
         y=labels,
         task=task,
         task_reason=why,

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from graftwork.formula.files import read_within
 from graftwork.tables.names import find_name, listing
 from graftwork.tables.numbers import evident_mark
 from graftwork.tables.table import (
@@ -17,6 +19,7 @@ from graftwork.tables.table import (
     Grid,
     ReadOptions,
     TableError,
+    as_text,
     check_size,
 )
 
@@ -24,20 +27,16 @@ ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
 
 
 def read_bytes(source: str | Path) -> bytes:
-    too_large = TableError(f"it is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
     try:
         if source == "-":
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+            data = read_within(sys.stdin.buffer, MAX_BYTES)
         else:
-            path = Path(source).expanduser()
-            if path.stat().st_size > MAX_BYTES:
-                raise too_large
-            with path.open("rb") as file:
-                data = file.read() if path.is_file() else file.read(MAX_BYTES + 1)
+            with open(os.path.expanduser(source), "rb") as file:
+                data = read_within(file, MAX_BYTES)
     except OSError as error:
         raise TableError(f"{(error.strerror or str(error)).lower()}.") from error
-    if len(data) > MAX_BYTES:
-        raise too_large
+    if data is None:
+        raise TableError(f"it is larger than the limit of {MAX_BYTES / 1e9:g} GB.")
     return data
 
 
@@ -104,6 +103,9 @@ def parquet_grid(data: bytes) -> tuple[list[str], Grid]:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         check_size(file.metadata.num_rows, file.metadata.num_columns)
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
+            raise TableError(f"it unpacks to more than the limit of {MAX_BYTES / 1e9:g} GB.")
         table = file.read()
     except (pa.ArrowException, OSError) as error:
         raise TableError(f"it is not a readable Parquet file ({error}).") from error
@@ -113,7 +115,7 @@ def parquet_grid(data: bytes) -> tuple[list[str], Grid]:
     names, columns = [], []
     for name, column in sorted(pairs, key=lambda pair: pair[0] not in index):
         names.append("" if name.startswith("__index_level_") else name)
-        columns.append(column if is_native(column) else _as_text(column))
+        columns.append(column if is_native(column) else _spelled(column))
     rows = table.num_rows
     return names, Grid(columns, np.arange(rows) + 1, np.full(rows, len(columns)))
 
@@ -123,9 +125,9 @@ def is_native(column: pa.ChunkedArray) -> bool:
     return any(test(column.type) for test in tests)
 
 
-def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _spelled(column: pa.ChunkedArray) -> pa.ChunkedArray:
     try:
-        return column.cast(pa.string()).fill_null("")
+        return as_text(column)
     except pa.ArrowException:  # lists, records and raw bytes
         cells = ["" if cell is None else str(cell) for cell in column.to_pylist()]
         return pa.chunked_array([cells], pa.string())

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 MAX_BYTES = 2 * 10**9
 MAX_WORKBOOK_BYTES = 10**9  # unpacked
@@ -75,44 +74,46 @@ class Table:
     separator: str | None  # None for workbooks and Parquet
     decimal: str
     options: ReadOptions
+    units: dict[str, str] = field(default_factory=dict)  # of numbers that were written as 25 °C
 
     def place(self, row: int, column: str | None = None) -> str:
         """Say where a 0-based data row is, as the user's editor or spreadsheet shows it."""
         place = f"{self.source}, {'line' if self.separator else 'row'} {self.lines[row]}"
         return place if column is None else f"{place}, column {column!r}"
 
+    def numbers(self) -> dict[str, np.ndarray]:
+        """The columns of numbers. Taking thousands from the frame one by one would be slow."""
+        names = [name for name, kind in self.frame.dtypes.items() if kind.kind == "f"]
+        if len(self.frame) >= LONG:
+            return {name: self.frame[name].to_numpy() for name in names}
+        return dict(zip(names, self.frame[names].to_numpy().T, strict=True))
+
     def original(self) -> pd.DataFrame:
         """The data rows as text, exactly as written, under the file's own header."""
-        cells = [column.cast(pa.string()).fill_null("") for column in self.cells.values()]
-        frame = pa.table(cells, names=list(self.cells)).to_pandas()
+        frame = pa.table([*map(as_text, self.cells.values())], names=list(self.cells)).to_pandas()
         return frame.set_axis(self.header or list(self.cells), axis=1)
 
-    def to_csv(self, extra: pd.DataFrame) -> str:
-        """The original rows with more columns, in the file's separator and decimal mark."""
-        usual = ";" if self.decimal == "," else ","
-        separator = "\t" if self.separator == " " else self.separator or usual
-        columns = list(self.cells.values())
-        for _, values in extra.items():
-            text = pa.chunked_array([pa.array(values.to_numpy(), from_pandas=True)]).cast(
-                pa.string()
-            )
-            is_float = values.dtype.kind == "f"
-            columns.append(pc.replace_substring(text, ".", self.decimal) if is_float else text)
-        names = pa.array([*(self.header or self.cells), *map(str, extra.columns)])
-        rows = pc.binary_join_element_wise(*(_quoted(c, separator) for c in columns), separator)
-        header = separator.join(_quoted(names, separator).to_pylist())
-        blocks = ("\n".join(rows[at : at + LONG].to_pylist()) for at in range(0, len(rows), LONG))
-        return "\n".join([header, *blocks, ""])
+
+def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
+    """Long columns are not copied, and short ones of numbers become one block."""
+    values = list(columns.values())
+    is_short = len(values[0]) < LONG
+    if is_short and all(isinstance(each, np.ndarray) and each.dtype == float for each in values):
+        return pd.DataFrame(np.array(values).T, columns=list(columns), copy=False)
+    return pd.DataFrame(columns, copy=is_short)
 
 
-def _quoted(cells: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
-    """Quote the cells that need it. Arrow's writer would quote all, and pandas' is slow."""
-    text = cells.cast(pa.string()).fill_null("")
-    needs = pc.match_substring_regex(text, rf'["\r\n\x{{{ord(separator):x}}}]')
-    if not pc.any(needs).as_py():
-        return text
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(needs, quoted, text)
+def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A Parquet file's numbers and dates too. A gap is empty."""
+    text = cells if pa.types.is_string(cells.type) else cells.cast(pa.string())
+    return text.fill_null("") if text.null_count else text
+
+
+def text_buffers(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell starts, and the bytes of all: far quicker to search than cell by cell."""
+    _, starts, text = cells.buffers()
+    offsets = np.frombuffer(starts, np.int32, len(cells) + 1, 4 * cells.offset)
+    return offsets - offsets[0], np.frombuffer(text or b"", np.uint8)[offsets[0] : offsets[-1]]
 
 
 def check_size(rows: int, columns: int) -> None:

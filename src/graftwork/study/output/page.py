@@ -1,7 +1,6 @@
 """Writes the report: one page, and each table and figure in files of its own."""
 
 import base64
-import re
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -14,16 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from markupsafe import Markup
 
-from graftwork.formula.files import write_atomically
+from graftwork.formula.files import blaming
 from graftwork.report.plots import STYLE
 from graftwork.study.definition import MEAN
 from graftwork.study.output import figures, tables
 from graftwork.study.output.analysis import Analysis
 from graftwork.study.output.figures import Drawing
+from graftwork.study.output.folder import ReportFiles
 from graftwork.study.output.tables import Table
 from graftwork.study.results import Results
-
-_WRITTEN = ".written"  # lists the tables and figures of the last report
 
 
 def _contents(analysis: Analysis) -> Iterator[tuple[str, bool, Table | Drawing]]:
@@ -51,7 +49,14 @@ def _contents(analysis: Analysis) -> Iterator[tuple[str, bool, Table | Drawing]]
 
 
 def write(results: Results) -> Path:
-    folder, written = results.folder, _Files(results.folder)
+    """An earlier report stays whole until all of this one is written."""
+    written = ReportFiles(results.folder)
+    with blaming(results.folder), written:
+        _write(results, written)
+    return results.folder / "report.html"
+
+
+def _write(results: Results, written: ReportFiles) -> None:
     sections: dict[str, list[dict[str, Any]]] = {}
     with mpl.rc_context(STYLE):
         for section, unfolded, item in _contents(Analysis(results)):
@@ -63,8 +68,8 @@ def write(results: Results) -> Path:
                 continue
             entry = {"title": item.title, "note": item.note, "open": unfolded, **shown}
             sections.setdefault(section, []).append(entry)
-    _inert(results.runs).to_csv(folder / "runs.csv", index=False)
-    _save_generations(results, folder / "generations.parquet")
+    _inert(results.runs).to_csv(written.folder / "runs.csv", index=False)
+    _save_generations(results, written.folder / "generations.parquet")
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
@@ -77,35 +82,10 @@ def write(results: Results) -> Path:
         versions=results.runs["versions"].dropna().unique(),
         style=Markup(files("graftwork.report").joinpath("page.css").read_text("utf-8")),
     )
-    write_atomically(folder / "report.html", page.encode())
-    return folder / "report.html"
+    (written.folder / "report.html").write_bytes(page.encode())
 
 
-class _Files:
-    """Names the files of a report, after removing those of an earlier one, and only those."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.list, self.taken = folder, folder / _WRITTEN, set[str]()
-        earlier = set(self.list.read_text("utf-8").splitlines() if self.list.exists() else ())
-        for kind in "tables", "figures":
-            (folder / kind).mkdir(exist_ok=True)
-            for path in (folder / kind).iterdir():
-                if f"{kind}/{path.name}" in earlier:
-                    path.unlink()
-        self.list.write_text("")
-
-    def name(self, kind: str, title: str, suffixes: list[str]) -> list[str]:
-        stem = f"{kind}/" + re.sub(r"[\W_]+", "-", title.lower()).strip("-")[:100]
-        while stem in self.taken:
-            stem += "-2"
-        self.taken.add(stem)
-        names = [f"{stem}.{suffix}" for suffix in suffixes]
-        with self.list.open("a", encoding="utf-8") as listing:
-            listing.writelines(f"{name}\n" for name in names)
-        return names
-
-
-def _save_table(table: Table, written: _Files) -> dict[str, Any]:
+def _save_table(table: Table, written: ReportFiles) -> dict[str, Any]:
     csv, tex = written.name("tables", table.name, ["csv", "tex"])
     flat = table.values.rename_axis(columns=None).reset_index()
     _inert(flat).to_csv(written.folder / csv, index=False)
@@ -118,7 +98,7 @@ def _save_table(table: Table, written: _Files) -> dict[str, Any]:
     return {"table": Markup(shown.to_html(border=0, escape=True)), "files": [csv, tex]}
 
 
-def _save_drawing(drawing: Drawing, written: _Files) -> dict[str, Any]:
+def _save_drawing(drawing: Drawing, written: ReportFiles) -> dict[str, Any]:
     png, pdf = written.name("figures", drawing.name, ["png", "pdf"])
     drawing.figure.savefig(written.folder / png, dpi=100)
     drawing.figure.set_layout_engine("none")  # laying out is most of the cost of drawing
@@ -138,7 +118,6 @@ def _inert(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _save_generations(results: Results, path: Path) -> None:
     """Cell by cell: a large study's would not fit in memory at once."""
-    path.unlink(missing_ok=True)
     writer = None
     for curves in results.curves():
         table = pa.Table.from_pandas(curves, preserve_index=False)
