@@ -14,11 +14,13 @@ def test_the_readmes_example_prints_a_formula_and_its_held_out_error(capsys):
     assert float(re.search(r"held-out rows: R2 ([\d.]+)", printed)[1]) > 0.2
 
 
-def test_the_guides_examples_run():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "guide.md").read_text(), re.S)
+@pytest.mark.parametrize("page", ["guide", "knowledge", "tree-gp"])
+def test_a_pages_examples_run(page):
+    text, names = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8"), {}
+    blocks = re.findall(r"```python\n(.*?)```", text, re.S)
     assert blocks
     for block in blocks:
-        exec(block, {})
+        exec(block, names)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,9 @@ def _dimensionality(owner: str, unit: str) -> dict[str, float]:
     return dict(parsed.dimensionality)
 
 
+Group = list[Expression]  # a dimensionless product and its reciprocal, as far as they have values
+
+
 class Layout(NamedTuple):
     carrier: Expression | None  # None if the target is dimensionless
     groups: list[Expression]
@@ -106,16 +109,20 @@ class Units:
                 "holds 0, or takes a root of a negative one. Add a scale as a column, or list "
                 "its unit in constant_units."
             )
-        first = min(group_sets, key=lambda groups: (-len(groups), sum(map(len, groups))))
-        others = sorted(
-            dict.fromkeys(g for groups in group_sets for g in groups if g not in first), key=len
+        # A sum of terms cannot turn a group over for free, so it gets both ways up.
+        first = min(group_sets, key=lambda groups: (-len(groups), sum(len(g[0]) for g in groups)))
+        fewest = [group[0] for group in first]
+        spare = [way for group in first for way in group[1:]]
+        spare += sorted(
+            (way for groups in group_sets for group in groups for way in group), key=len
         )
         pure: list[Expression] = [
             (table.inputs[place],) for place in np.flatnonzero(~has_unit).tolist()
         ]
         carrier = min(carriers, key=len)
         return Layout(
-            None if carrier == number(1) else carrier, pure + first + others[:SPARE_GROUPS]
+            None if carrier == number(1) else carrier,
+            pure + list(dict.fromkeys(fewest + spare))[: len(fewest) + SPARE_GROUPS],
         )
 
 
@@ -135,7 +142,7 @@ class _Products:
         exponents = np.linalg.lstsq(own, wanted)[0]
         return exponents if np.allclose(own @ exponents, wanted) else None
 
-    def by_each_basis(self, target: Dimension) -> tuple[list[Expression], list[list[Expression]]]:
+    def by_each_basis(self, target: Dimension) -> tuple[list[Expression], list[list[Group]]]:
         """Carriers, and sets of groups that each hold all that there is to know."""
         rank = int(np.linalg.matrix_rank(self.dimensions, 1e-9))
         bases = (
@@ -159,12 +166,12 @@ class _Products:
         fractions = (Fraction(exponent).limit_denominator(60) for exponent in exponents)
         return {place: power for place, power in zip(basis, fractions, strict=True) if power}
 
-    def _group(self, powers: dict[int, Fraction]) -> Expression | None:
-        """With whole exponents, and turned so that it divides by positive columns if it can."""
+    def _group(self, powers: dict[int, Fraction]) -> Group:
+        """With whole exponents. The way up that divides by positive columns comes first."""
         whole = math.lcm(*(power.denominator for power in powers.values()))
         sides = [{p: power * side * whole for p, power in powers.items()} for side in (1, -1)]
         sides.sort(key=lambda own: sum(not self.is_positive[p] for p in own if own[p] < 0))
-        return self._written(sides[0]) or self._written(sides[1])
+        return [way for way in map(self._written, sides) if way]
 
     def _written(self, powers: dict[int, Fraction]) -> Expression | None:
         """None if it has no value in some row."""

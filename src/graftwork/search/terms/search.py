@@ -78,7 +78,7 @@ class Search:
         self._grow(CAUTIOUS, 0.0, 0.4)  # even after an exact fit, which may be too long
         if self._may_clip and not self._is_over() and has_long_tails(self.folds.fitted[-1]):
             self._add_linear(clipped=True)
-        if self._unexplained() < NOISIEST_LAW:
+        if self._unexplained() < NOISIEST_LAW or self.task.rules.units:
             self._seek_law(effort=1)
         if not self._is_over():
             self._grow(BOLD, 0.4, 0.9)
