@@ -8,6 +8,7 @@ A call from Python shows the memory that it adds; a command shows its process's 
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import re
@@ -76,8 +77,8 @@ def write_models(columns):
 
 
 def shown(seconds, megabytes):
-    took = f"{seconds:.2f} s" if seconds >= 0.1 else f"{1000 * seconds:.2g} ms"
-    return f"{took.replace('1e+02', '100')}, {megabytes:,.0f} MB"
+    took = f"{seconds:.2f} s" if seconds >= 0.0995 else f"{1000 * seconds:.2g} ms"
+    return f"{took}, {megabytes:,.0f} MB"
 
 
 def resident(field):
@@ -96,6 +97,7 @@ def timed_calls(calls, cpu):
         except ValueError:
             sender.send("refused")
 
+    gc.freeze()  # or a fork that collects garbage would copy all that was imported
     found = {}
     for name, call in calls.items():
         receiver, sender = multiprocessing.Pipe(duplex=False)

@@ -49,13 +49,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except CycloptsError as error:
         _fail(str(error), 2)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+        _fail(_described(error), 1)
     except ValueError as error:
         _fail(str(error), 1)
     except MemoryError:
         _fail("There is not enough memory for this.", 1)
     except KeyboardInterrupt:
         _fail("Interrupted.", 130)
+
+
+def _described(error: OSError) -> str:
+    if error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return f"{error.strerror}." if error.strerror else str(error)
 
 
 def _drop_output() -> None:

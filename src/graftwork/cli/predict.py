@@ -53,12 +53,14 @@ def predict(
         refuse_to_replace(out, overwrite, [file, model_path(model)])
     saved = open_model(model, size, formula)
     missing = (*reading.missing, *(saved.source.missing if saved.source else ()))
-    table = read_table(file, ReadOptions(**{**asdict(reading), "missing": missing}))
+    is_workbook = out is not None and out.suffix.lower() == ".xlsx"  # which types every column
+    options = ReadOptions(**{**asdict(reading), "missing": missing})
+    table = read_table(file, options, only=None if is_workbook else saved.formula.variables)
     added = predictions(saved, table, level)
     if out is None:
         print_result(writing.csv_blocks(table, added))
     else:
-        written = writing.to_xlsx if out.suffix.lower() == ".xlsx" else writing.csv_file
+        written = writing.to_xlsx if is_workbook else writing.csv_file
         write_atomically(out, written(table, added))
 
     for note in table.notes:

@@ -2,7 +2,7 @@
 
 `definition` says what a study is, and `datasets` finds its tables. `plan` cuts it into tasks,
 `executors` hand those to `work`, and the `ledger` stores each outcome. `results` reads them back,
-and `output` turns them into statistics, tables, figures and a page.
+as `stored` describes them, and `output` turns them into statistics, tables, figures and a page.
 """
 
 from graftwork.study.datasets import Download, Source

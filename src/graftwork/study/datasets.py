@@ -77,8 +77,8 @@ def load(source: Source, folder: Path | None = None) -> Data:
             frame = pd.DataFrame(source.X)
             frame = frame if hasattr(source.X, "columns") else frame.add_prefix("x")
             return _as_data(source, frame.drop(columns=list(source.drop)), source.y, source.task)
-        except (KeyError, TypeError) as error:
-            raise ValueError(f"Cannot use X and y of {source.name!r}: {error}.") from error
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"Cannot use X and y of {source.name!r}: {error}") from error
     if source.file is not None:
         return _read(source, Path(source.file))
     download = source.download

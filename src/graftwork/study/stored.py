@@ -23,6 +23,11 @@ class _Dataset(TypedDict):
     credit: str
 
 
+class _Described(TypedDict):
+    type: str
+    state: Any
+
+
 class _Cell(TypedDict):
     dataset: str
     setting: str
@@ -31,7 +36,7 @@ class _Cell(TypedDict):
     pool: bool
     evolution: str
     validated_share: Annotated[float, Meta(ge=0)] | None
-    estimator: Any
+    estimator: _Described
 
 
 class _Manifest(TypedDict):

@@ -1,8 +1,8 @@
 """Files and frames to typed columns.
 
 `read_table` finds the cells (`sources`, `delimited`), the header (`layout`) and each column's type
-(`numbers`, `dates`, `labels`). `prepare` then gives the columns their roles for a fit, and
-`match_columns` finds the ones that a saved model needs.
+(`numbers`, `units`, `dates`, `labels`). `prepare` then gives the columns their roles for a fit,
+`match_columns` finds the ones that a saved model needs, and `writing` adds its predictions.
 """
 
 from graftwork.tables.matching import NeededColumn, match_columns

@@ -83,15 +83,21 @@ class _Head:
 
     def __init__(self, written: list[list[str]], grid: Grid, options: ReadOptions) -> None:
         gaps = GAPS | {code.casefold() for code in options.missing if not VALUE.fullmatch(code)}
-        rows = [[unicodedata.normalize("NFKC", cell).strip() for cell in row] for row in written]
-        self.cells = np.array(rows, dtype=object)
-        self.values = np.array([[bool(VALUE.fullmatch(cell)) for cell in row] for row in rows])
-        self.words = ~self.values & [[cell.casefold() not in gaps for cell in row] for row in rows]
+        self.cells = np.array(written, dtype=object)
+        plain = pc.match_substring_regex(pa.array(self.cells.ravel()), r"^-?\d+([.,]\d+)?$")
+        self.values = np.array(plain).reshape(self.cells.shape)  # most cells, and quickly
+        self.words, rest = np.zeros_like(self.values), ~self.values
+        cells = [unicodedata.normalize("NFKC", cell).strip() for cell in self.cells[rest]]
+        self.cells[rest] = np.array(cells, object)
+        self.values[rest] = [bool(VALUE.fullmatch(cell)) for cell in cells]
+        self.words[rest] = [cell.casefold() not in gaps for cell in cells]
+        self.words &= ~self.values
         self.fill = (self.cells != "").sum(axis=1)
         self.lines = grid.lines
-        lower = slice(len(rows) // 2, None)  # surely below any header
+        lower = slice(len(written) // 2, None)  # surely below any header
         self.usual_fill = np.median(self.fill[lower])
-        self.extra_fields = grid.widths[: len(rows)] - np.median(grid.widths[: len(rows)][lower])
+        widths = grid.widths[: len(written)]
+        self.extra_fields = widths - np.median(widths[lower])
         self.numeric = self.values[lower].sum(axis=0) >= self.words[lower].sum(axis=0).clip(1)
         # Words above numbers mark a row of names.
         self.misfits = self.words[:, self.numeric].sum(axis=1)

@@ -36,7 +36,7 @@ def match_columns(
     else:
         found = _by_name(table, wanted, file_columns)
     columns = {column.name: _typed(table, found[column.name], column) for column in needed}
-    return pd.DataFrame(columns, index=table.frame.index, copy=len(table.lines) < LONG)
+    return pd.DataFrame(columns, index=range(len(table.lines)), copy=len(table.lines) < LONG)
 
 
 def _by_name(table: Table, wanted: list[str], file_columns: Sequence[str]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """From a file to a table of typed columns."""
 
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,7 @@ from graftwork.tables.dates import DATE, looks_like_dates, read_dates, serial_da
 from graftwork.tables.delimited import text_grid
 from graftwork.tables.labels import read_labels
 from graftwork.tables.layout import find_table
-from graftwork.tables.names import listing, unique_names
+from graftwork.tables.names import listing, loose, unique_names
 from graftwork.tables.numbers import NumberReader, Numbers, evident_mark
 from graftwork.tables.table import LONG, Grid, Kind, ReadOptions, Table, TableError, frame_of
 from graftwork.tables.units import split_unit
@@ -24,8 +25,15 @@ from graftwork.tables.units import split_unit
 BATCH_COLUMNS = 50
 
 
-def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
-    """Read delimited text, a workbook or Parquet. The source "-" is standard input."""
+def read_table(
+    source: str | Path,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    only: Collection[str] | None = None,
+) -> Table:
+    """Read delimited text, a workbook or Parquet. The source "-" is standard input.
+
+    With `only`, a file that has a header gets types just for the columns that could be those.
+    """
     if options.decimal not in (None, ".", ","):
         raise TableError("--decimal takes '.' or ','.")
     label = "standard input" if source == "-" else str(source)
@@ -52,8 +60,11 @@ def read_table(source: str | Path, options: ReadOptions = ReadOptions()) -> Tabl
         decimal=reader.mark or ".",
         options=options,
     )
-    columns = {}
-    for name, numbers in zip(names, _try_columns(reader, grid.columns), strict=True):
+    if only is not None and header is not None:
+        wanted = set(map(loose, only))
+        names = [name for name in names if loose(name) in wanted]
+    columns, attempts = {}, _try_columns(reader, [table.cells[name] for name in names])
+    for name, numbers in zip(names, attempts, strict=True):
         table.kinds[name], columns[name] = _type_column(table, name, numbers)
     if table.units:
         units = [f"{name} in {unit}" for name, unit in table.units.items()]
@@ -77,7 +88,7 @@ def _read_cells(data: bytes, options: ReadOptions) -> tuple[list[str] | None, Gr
 
 def _try_columns(reader: NumberReader, columns: list[pa.ChunkedArray]) -> list[Numbers | None]:
     """Long columns on threads. Short ones in batches, since each call costs more than its cells."""
-    if len(columns[0]) >= LONG:
+    if not columns or len(columns[0]) >= LONG:
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(pool.map(partial(_try_numbers, reader), columns))
     found: list[Numbers | None] = []

@@ -97,7 +97,7 @@ class Table:
 def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
     """Long columns are not copied, and short ones of numbers become one block."""
     values = list(columns.values())
-    is_short = len(values[0]) < LONG
+    is_short = bool(values) and len(values[0]) < LONG
     if is_short and all(isinstance(each, np.ndarray) and each.dtype == float for each in values):
         return pd.DataFrame(np.array(values).T, columns=list(columns), copy=False)
     return pd.DataFrame(columns, copy=is_short)

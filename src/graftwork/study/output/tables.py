@@ -43,8 +43,9 @@ def methods(analysis: Analysis) -> Table:
     settings = next(iter(analysis.results.manifest["settings"].values()))
     hidden = {"random_state", "max_cost" if analysis.results.manifest["budget"] else "", *settings}
     spelt = {
-        method: [f"{k}={_spelt(v)}" for k, v in found["state"].items() if k not in hidden]
+        method: [f"{k}={_spelt(v)}" for k, v in state.items() if k not in hidden]
         for method, found in cells["estimator"].items()
+        for state in [found["state"] if isinstance(found["state"], dict) else {}]
     }
     trees = [name for name, found in cells["estimator"].items() if ".TreeGP" in found["type"]]
     lists = [spelt[name] for name in trees]
@@ -60,7 +61,7 @@ def methods(analysis: Analysis) -> Table:
 
 
 def _class_name(described: dict[str, Any]) -> str:
-    return described["type"].split()[0].rpartition(".")[2]
+    return str(described["type"]).partition(" ")[0].rpartition(".")[2]
 
 
 def _spelt(value: Any) -> str:
