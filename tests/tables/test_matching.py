@@ -46,3 +46,11 @@ def test_mismatches_are_errors(read, text, message):
 def test_another_training_column_never_stands_in(read):
     with pytest.raises(TableError, match="lacks 'Fly Ash'"):
         match_columns(read("Fly_Ash,y\n1,2\n"), NEEDED[:1], ["Fly Ash", "Fly_Ash", "y"], "y")
+
+
+def test_a_unit_is_the_one_of_training_or_left_out(read):
+    needed = [NeededColumn("t", unit="K")]
+    assert match_columns(read("t,a\n3K,1\n4K,1\n"), needed).t.tolist() == [3, 4]
+    for cell in "3 mK", "3 °C", "3C":
+        with pytest.raises(TableError, match="was trained on numbers"):
+            match_columns(read(f"t,a\n{cell},1\n"), needed)

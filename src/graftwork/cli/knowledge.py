@@ -6,8 +6,8 @@ from typing import Any
 import graftwork
 from graftwork.cli.options import Knowledge
 from graftwork.tables import Dataset
+from graftwork.tables.judging import CONSTANT
 from graftwork.tables.names import find_name, split_names
-from graftwork.tables.roles import CONSTANT
 
 
 def operators_of(listed: str | None, knowledge: Knowledge, usual: str) -> str:

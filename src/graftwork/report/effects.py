@@ -1,6 +1,6 @@
 """How the prediction moves with each variable, averaged over rows: partial dependence."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -108,8 +108,8 @@ def _grid(values: np.ndarray) -> np.ndarray:
     absent = gaps(values)
     present = values[~absent]
     if values.dtype == object:
-        labels, counts = np.unique(present, return_counts=True)
-        commonest = np.sort(labels[np.argsort(-counts, kind="stable")[:MAX_LABELS]])
+        counts = Counter(present.tolist())
+        commonest = sorted(sorted(counts, key=lambda label: (-counts[label], label))[:MAX_LABELS])
         return np.array([*commonest, *[None] * bool(absent.any())], object)
     if len(distinct := np.unique(present)) <= POINTS:
         return distinct.astype(float) if len(distinct) else np.array([np.nan])

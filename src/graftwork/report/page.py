@@ -1,18 +1,14 @@
 """The report: one HTML file with nothing to fetch."""
 
-import io
 import os
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
-import matplotlib as mpl
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from graftwork.formula.export import excel
 from graftwork.formula.export.html import HtmlPrinter
@@ -21,6 +17,7 @@ from graftwork.formula.formula import Formula
 from graftwork.formula.legend import domain_notes, legend, score_names
 from graftwork.formula.results import SymbolicResult
 from graftwork.report import findings, plots
+from graftwork.report.charts import charts_of, effect_panels
 from graftwork.report.effects import effects
 from graftwork.tables import ColumnRecord
 
@@ -41,12 +38,6 @@ class Context:
     test_source: str = ""
 
 
-class Chart(NamedTuple):
-    title: str
-    caption: str
-    svg: Markup
-
-
 def write_report(
     model: Any,
     X: Any,
@@ -63,12 +54,7 @@ def write_report(
     """
     result, formula, cells = model.result_, model.formula_, model._cells(X)
     is_symbolic = isinstance(result, SymbolicResult)
-    with mpl.rc_context(_SVG_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
-        charts = _charts(model, X, y, X_val, y_val)
-        found = effects(result.formula, cells, MAX_EFFECTS)
-        draw = partial(plots.draw_effect, among=found, is_share=bool(formula.classes))
-        panels = [(effect, _svg(partial(draw, effect=effect), _PANEL)) for effect in found]
+    found = effects(result.formula, cells, MAX_EFFECTS)
     shares = result.variable_shares if is_symbolic else {}
     varying = [c.name for c in model.columns_ if c.labels or c.low != c.high]
     is_unanimous = len(varying) > 1 and all(shares.get(name) == 1 for name in varying)
@@ -87,8 +73,8 @@ def write_report(
         domain_notes=domain_notes,
         equations=partial(_equations, score_names(formula), short),
         largest_written=MAX_ALTERNATIVE_SIZE,
-        charts=charts,
-        panels=panels,
+        charts=charts_of(model, X, y, X_val, y_val),
+        panels=effect_panels(found, bool(formula.classes)),
         response=plots.response_name(model),
         colours=list(zip(formula.classes, plots.PALETTE, strict=False)),
         shares={} if is_unanimous else shares,
@@ -165,65 +151,3 @@ def _for_excel(formula: Formula) -> dict[str, Any] | None:
     except excel.TooLargeError:
         return None
     return {"text": text, "cells": excel.cell_key(formula), "row": formula.table.sheet.first_row}
-
-
-def _charts(model: Any, X: Any, y: Any, X_val: Any, y_val: Any) -> list[Chart]:
-    def chart(title: str, caption: str, plot: Callable[..., Any], *rows: Any) -> Chart:
-        return Chart(title, caption, _svg(lambda ax: plot(model, *rows, ax=ax), _CHART))
-
-    result = model.result_
-    if isinstance(result, SymbolicResult):
-        rows, which = (None, None), "Each row was predicted by a search that had not seen it."
-        if result.selected != result.default:
-            which += f" That was at the default size, {result.front[result.default].formula.size}."
-        advice = "Once the held-out error stops falling, a longer formula only fits noise."
-        first = chart("Size against error", advice, plots.front)
-    else:
-        rows, which = (X_val, y_val), "These are the validation rows."
-        if X_val is None:
-            rows, which = (X, y), "These rows include those fitted, so new ones will do worse."
-        advice = "The least error in each generation. A widening gap is overfitting."
-        first = chart("Error by generation", advice, plots.history)
-    if not result.formula.classes:
-        scatter = "An even band around zero is good. A curve or a funnel is something missed."
-        return [
-            chart("Predicted against actual", which, plots.predicted, *rows),
-            chart("Residuals", scatter, plots.residuals, *rows),
-            first,
-        ]
-    charts = [chart("Which classes get confused", which, plots.confusion, *rows)]
-    if result.formula.link != "threshold":
-        honest = "On the line, probabilities mean what they say. Larger dots hold more rows."
-        charts.append(chart("Calibration", honest, plots.calibration, *rows))
-    return [*charts, first]
-
-
-_CHART, _PANEL = (3.9, 3.2), (3.7, 2.3)
-_SVG_STYLE = {
-    **{key: mpl.rcParamsDefault[key] for key in mpl.rcParamsDefault if key != "backend"},
-    **plots.STYLE,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "graftwork",
-    "font.sans-serif": ["DejaVu Sans"],
-}
-
-
-def _svg(draw: Callable[[Any], Any], size: tuple[float, float]) -> Markup:
-    """Margins come from the lengths of the labels: a layout engine would draw everything twice."""
-    figure = Figure(size, frameon=False)
-    ax = figure.add_axes((0, 0, 1, 1), facecolor="none")
-    draw(ax)
-    widest = max(
-        map(len, ax.yaxis.get_major_formatter().format_ticks(list(ax.get_yticks()))), default=0
-    )
-    left = 0.16 + 0.085 * widest + 0.22 * bool(ax.get_ylabel())
-    is_slanted = any(tick.label1.get_rotation() for tick in ax.xaxis.majorTicks[:1])
-    bottom = 0.45 if size == _PANEL else 0.8 if is_slanted else 0.54
-    width, height = size
-    box = left / width, bottom / height, 1 - (left + 0.2) / width, 1 - (bottom + 0.18) / height
-    ax.set_position(box)
-    text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    )
-    return Markup(text.getvalue()[text.getvalue().index("<svg") :])

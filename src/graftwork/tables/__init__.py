@@ -5,9 +5,10 @@
 `match_columns` finds the ones that a saved model needs, and `writing` adds its predictions.
 """
 
+from graftwork.tables.judging import ColumnRecord
 from graftwork.tables.matching import NeededColumn, match_columns
 from graftwork.tables.reading import read_table
-from graftwork.tables.roles import ColumnRecord, Dataset, Roles, prepare
+from graftwork.tables.roles import Dataset, Roles, prepare
 from graftwork.tables.table import ReadOptions, Table, TableError
 
 __all__ = [

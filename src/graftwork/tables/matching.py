@@ -10,6 +10,7 @@ from graftwork.tables.labels import read_labels
 from graftwork.tables.names import listing, loose, suggestion
 from graftwork.tables.numbers import NumberReader
 from graftwork.tables.table import LONG, Table, TableError, as_text
+from graftwork.tables.units import without_unit
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,10 @@ def _typed(table: Table, name: str, column: NeededColumn) -> pd.Series:
             )
         return table.frame[name]
     text = as_text(cells)
-    numbers = NumberReader(options.decimal, table.decimal, None, options.missing).read(text)
-    if not len(numbers.strays):  # numbers that were taken for a spreadsheet's dates
+    # A few cells such as 3K can pass for names, and some numbers for a spreadsheet's dates.
+    bare = without_unit(text, column.unit) if column.unit else text
+    numbers = NumberReader(options.decimal, table.decimal, None, options.missing).read(bare)
+    if not len(numbers.strays):
         return pd.Series(numbers.values)
     row = int(numbers.strays[0])
     raise TableError(

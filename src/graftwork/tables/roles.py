@@ -3,27 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from graftwork.tables.hints import (
     Task,
-    annotated_numbers,
-    guess_task,
-    is_identifier,
-    is_whole,
     suspected_code,
 )
+from graftwork.tables.judging import ColumnRecord, Status, judge_input, judge_target
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import find_name, listing
 from graftwork.tables.table import Table, TableError, frame_of
-
-MAX_CATEGORIES = 100
-CONSTANT = "the same in every row"
-
-Status = Literal["used", "encoded", "left out", "target", "groups", "weights", "time"]
 
 
 @dataclass(frozen=True)
@@ -38,14 +29,6 @@ class Roles:
     time: str | int | None = None
     categorical: Sequence[str | int] = ()  # --categorical: categories, whatever they look like
     keep: Sequence[str | int] = ()  # --keep: inputs, though they look like identifiers
-
-
-@dataclass(frozen=True)
-class ColumnRecord:
-    name: str
-    status: Status
-    reason: str
-    gaps: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +73,9 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
             f"The target {target!r} has a value in {len(rows)} row(s); a fit needs at least 2. "
             "Choose another column with --target."
         )
-    labels, task, why = _target(table, target, y.iloc[rows], roles, target in kept)
+    labels, task, why = judge_target(
+        table, target, y.iloc[rows], roles.task, roles.target is None, target in kept
+    )
 
     inputs, records, numbers = {}, [], table.numbers()
     for name in names:
@@ -105,7 +90,7 @@ def prepare(table: Table, roles: Roles = Roles()) -> Dataset:
             values = None if name in categorical else numbers.get(name)
             values = _column(table, name, name in categorical).array if values is None else values
             values = values if len(rows) == len(values) else values[rows]
-            records.append(_judge(table, name, values, name in kept or name in categorical))
+            records.append(judge_input(table, name, values, name in kept or name in categorical))
             if records[-1].status != "left out":
                 inputs[name] = values
     if not inputs:
@@ -184,94 +169,6 @@ def _ends_in_lone_target(table: Table, target: str) -> bool:
 def _few_values(table: Table, name: str) -> bool:
     """Labels such as 1, 2, 3+ each recur; a stray word does not."""
     return bool(table.frame[name].value_counts().min() > 2)
-
-
-def _is_identifier(table: Table, name: str, values: np.ndarray) -> bool:
-    first = name == next(iter(table.cells))
-    if table.header is None:  # with few columns, a counter is more likely the x of y = f(x)
-        return is_identifier("", values, first and len(table.cells) > 3, False)
-    return is_identifier(name, values, first and not table.header[0].strip(), True)
-
-
-def _target(
-    table: Table, name: str, y: pd.Series, roles: Roles, insisted: bool
-) -> tuple[np.ndarray, Task, str]:
-    if roles.task not in (None, "regression", "classification"):
-        raise TableError("--task takes 'regression' or 'classification'.")
-
-    def unsuitable(problem: str) -> TableError:
-        names = list(table.cells)
-        others = [
-            other
-            for other in dict.fromkeys([names[-1], *names[:1], *names[:-30:-1]])
-            if other != name and table.kinds[other] == "number" and other not in table.faults
-            if not _is_identifier(table, other, table.frame[other].to_numpy())
-        ]
-        hint = f", such as {listing(others[:3])}" if others else ""
-        return TableError(f"The target {name!r} {problem}. Choose another with --target{hint}.")
-
-    task: Task
-    if y.dtype.kind == "M":
-        raise unsuitable("holds dates")
-    if y.dtype != float:
-        if roles.task == "regression":
-            raise unsuitable(f"holds text, such as {y.iloc[0]!r}, but regression needs numbers")
-        if roles.target is None and not roles.task and len(y) * 2 < len(table.lines):
-            raise unsuitable(
-                f"is the last column, but has text in only {len(y):,} rows, like remarks"
-            )
-        if y.nunique() * 2 > len(y) and (problem := annotated_numbers(y)):
-            raise TableError(f"The target {name!r} holds {problem}.")
-        values, task, why = y.to_numpy(object), "classification", "the target is text"
-    else:
-        values = y.to_numpy(copy=True)
-        if not insisted and _is_identifier(table, name, values):
-            raise unsuitable("looks like an identifier (--keep overrides this)")
-        task, why = guess_task(name, values)
-    if roles.task:
-        task, why = "regression" if roles.task == "regression" else "classification", "--task"
-    if task == "classification":
-        classes = y.nunique()
-        if classes < 2:
-            raise unsuitable("has only one class")
-        if classes > MAX_CATEGORIES or (classes > 2 and classes * 2 > len(y)):
-            raise unsuitable(
-                f"has {classes:,} different values in {len(y):,} rows: it looks like "
-                f"{'a measurement' if y.dtype == float else 'an identifier'} rather than a class"
-            )
-        if y.dtype == float:  # scikit-learn takes fractions for a regression target
-            whole = is_whole(values)
-            values = values.astype(np.int64) if whole else values.astype(str).astype(object)
-    return values, task, why
-
-
-def _judge(table: Table, name: str, values: np.ndarray, insisted: bool) -> ColumnRecord:
-    """Whether a column can be an input, and why."""
-    gaps = int(pd.isna(values).sum())
-
-    def left_out(reason: str) -> ColumnRecord:
-        return ColumnRecord(name, "left out", reason, gaps)
-
-    if gaps == len(values):
-        return left_out("empty")
-    if values.dtype == float:
-        if np.fmin.reduce(values) == np.fmax.reduce(values) and not gaps:
-            return left_out(CONSTANT)
-        if not insisted and _is_identifier(table, name, values):
-            return left_out("an identifier (--keep uses it)")
-        return ColumnRecord(name, "used", "numbers", gaps)
-    distinct = pd.Series(values).nunique()
-    if distinct == 1 and not gaps:
-        return left_out(CONSTANT)
-    if not insisted and distinct > 2 and distinct > 0.7 * (len(values) - gaps):
-        reason = f"an identifier or free text ({distinct:,} different values)"
-        if gaps * 2 > len(values):
-            reason = f"text in only {len(values) - gaps:,} rows; fill it down if cells were merged"
-        return left_out(annotated_numbers(values) or reason)
-    if not insisted and distinct > MAX_CATEGORIES:
-        reason = f"{distinct:,} categories (--keep uses more than {MAX_CATEGORIES})"
-        return left_out(annotated_numbers(values) or reason)
-    return ColumnRecord(name, "encoded", f"{distinct:,} categories", gaps)
 
 
 def _side_column(table: Table, name: str, role: str, rows: np.ndarray) -> np.ndarray:

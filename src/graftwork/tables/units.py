@@ -31,5 +31,10 @@ def split_unit(
     is_name = not first["space"] and _NAME.fullmatch(unit) and unit not in set("gmshV")
     if is_name and not pc.any(pc.match_substring_regex(text, r"\d[.,]\d")).as_py():
         return None
+    return without_unit(pc.if_else(is_gap, "", text), unit), unit
+
+
+def without_unit(cells: pa.ChunkedArray, unit: str) -> pa.ChunkedArray:
+    text = pc.utf8_trim_whitespace(cells)
     bare = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(text, 0, -len(unit)))
-    return pc.if_else(is_gap, "", bare), unit
+    return pc.if_else(pc.ends_with(text, unit), bare, text)

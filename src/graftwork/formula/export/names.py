@@ -10,13 +10,15 @@ class Names:
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = {name.casefold() for name in taken}
+        self._copies: dict[str, int] = {}
 
     def fresh(self, wanted: str) -> str:
-        name, copy = wanted, 1
+        name, copy = wanted, self._copies.get(wanted, 1)
         while name.casefold() in self._taken:
             copy += 1
             name = f"{wanted}_{copy}"
         self._taken.add(name.casefold())
+        self._copies[wanted] = copy
         return name
 
 

@@ -132,9 +132,8 @@ def _apply(name: str, operands: list[Any]) -> Any:
     factor, rest = result.as_coeff_Mul()
     if factor.is_Rational and max(abs(factor.p), factor.q).bit_length() > MAX_EXACT_BITS:
         return sympy.Float(float(factor.evalf())) * rest
-    if all(operand.is_number for operand in operands) and not np.isfinite(
-        size := abs(complex(result))
-    ):
+    is_constant = all(operand.is_number for operand in operands)
+    if is_constant and not np.isfinite(size := abs(complex(result))):
         return sympy.nan if np.isnan(size) else sympy.sign(result) * sympy.oo
     return result
 
