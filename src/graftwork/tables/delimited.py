@@ -4,11 +4,10 @@ import csv
 import io
 import json
 import re
+from array import array
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +21,7 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 MAX_LINE_BYTES = 2**24
 MAX_ODD_ROWS = 2_000_000  # with another number of fields than the rest
 SAMPLE_ROWS, SAMPLE_BYTES = 100, 2**18
+_BLANK = re.compile(rb"\s*")
 # Two numbers in one cell, and not the groups of 1 234 567.
 SPACED_NUMBERS = re.compile(r"(?!-?\d{1,3}( \d{3})+([.,]\d+)?$)[-+\d.eE?]+(\s+[-+\d.eE?]+)+")
 
@@ -76,16 +76,15 @@ def _to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
 
 def _sample(data: bytes) -> bytes:
     """The first lines: a hundred, or fewer if they are long."""
-    lines, size = list[bytes](), 0
-    pieces = iter(partial(io.BytesIO(data).readline, MAX_LINE_BYTES + 1), b"")
-    for line in islice(filter(bytes.strip, pieces), SAMPLE_ROWS):
-        if len(line) > MAX_LINE_BYTES:
+    lines, size, end = list[bytes](), 0, 0
+    while len(lines) < SAMPLE_ROWS and (filled := _BLANK.match(data, end).end()) < len(data):  # type: ignore[union-attr]
+        start = data.rfind(b"\n", 0, filled) + 1
+        end = data.find(b"\n", filled) + 1 or len(data)
+        if end - start > MAX_LINE_BYTES:
             raise TableError(f"a line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB.")
-        lines.append(line)
-        size += len(line)
-        if size > SAMPLE_BYTES and len(lines) >= 12:
-            break
-        if size > MAX_LINE_BYTES and len(lines) >= 2:
+        lines.append(data[start:end])
+        size += end - start
+        if (size > SAMPLE_BYTES and len(lines) >= 12) or (size > MAX_LINE_BYTES and len(lines) > 1):
             break
     return b"".join(lines)
 
@@ -181,23 +180,24 @@ def _read_with_arrow(
 
 def _parse(data: bytes, separator: str, width: int) -> Grid:
     """Arrow splits the rows of the usual width; the others are padded and put back in place."""
-    odd_text: dict[int, str] = {}
+    odd_rows, odd_texts = array("q"), list[str]()
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd_text[row.number - 1] = row.text
-        return "skip" if len(odd_text) <= MAX_ODD_ROWS else "error"
+        odd_rows.append(row.number - 1)
+        odd_texts.append(row.text)
+        return "skip" if len(odd_rows) <= MAX_ODD_ROWS else "error"
 
     try:
         columns = _read_with_arrow(data, separator, width, set_aside)
     except pa.ArrowInvalid as error:
-        if len(odd_text) > MAX_ODD_ROWS:
+        if len(odd_rows) > MAX_ODD_ROWS:
             raise TableError(
                 f"over {MAX_ODD_ROWS:,} lines lack the {width} fields of the first ones, such as "
-                f"line {max(odd_text) + 1}. Mend them, or give --separator."
+                f"line {odd_rows[0] + 1}. Mend them, or give --separator."
             ) from error
         raise TableError("a line is longer than 16 MB, or a quote is never closed.") from error
     odd = {}
-    for row, text in odd_text.items():
+    for row, text in zip(odd_rows, odd_texts, strict=True):
         if not (fields := _split(text.encode(), separator)):
             raise TableError(f"row {row + 1} has a cell of over 128 kB, or a quote left open.")
         odd[row] = fields[0]
