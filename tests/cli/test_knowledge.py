@@ -35,6 +35,13 @@ def test_a_given_formula_with_an_own_operator_is_shown_and_can_be_exported(run):
     assert "sigmoid(h) + `Mass (kg)`\n# sigmoid(x) = 1/(1 + exp(-x))" in exported
 
 
+def test_a_constant_column_in_a_formula_is_not_refitted(run):
+    found = json.loads(
+        run("fit", "drops.csv", *QUICK, "--formula", "k*`Mass (kg)`*g*h", "--json").out
+    )
+    assert [own["constants"] for own in found["front"] if own["given"]] == [{"k": 1}]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -44,6 +51,7 @@ def test_a_given_formula_with_an_own_operator_is_shown_and_can_be_exported(run):
         (["--require", "g"], "no input (left out: the same in every row)"),
         (["--cost", "sine=2"], "each of --cost must be one of"),
         (["--formula", "k*H"], "--formula names 'H', which is no input column. Did you mean 'h'?"),
+        (["--formula", "k*h", "--ignore", "h"], "no input (left out: --ignore)"),
         (["--huber-delta", 1], "needs --loss huber"),
         (["--method", "tree", "--lower", 0], "--lower does not apply to tree GP"),
         (["--checkpoint", "drops.csv"], "--checkpoint drops.csv is damaged, or is another kind"),

@@ -85,6 +85,19 @@ def test_a_resumed_search_equals_an_unbroken_one(kind, y, settings, tmp_path, mo
     assert styles == ["bold"]
 
 
+def test_a_checkpoint_tells_two_own_losses_apart(tmp_path):
+    def fit(share):
+        def pinball(y, predicted):
+            return np.maximum(share * (y - predicted), (1 - share) * (predicted - y))
+
+        SymbolicRegressor(cv=2, max_size=1, loss=pinball, checkpoint=tmp_path / "run").fit(X, Y)
+
+    fit(0.9)
+    fit(0.9)
+    with pytest.raises(ValueError, match="differs in its loss"):
+        fit(0.1)
+
+
 @pytest.mark.parametrize(
     "model",
     [TreeGPRegressor(20, 3, random_state=0), SymbolicRegressor(cv=2, max_size=5, random_state=0)],

@@ -127,7 +127,7 @@ def test_the_nodes_in_use_do_not_grow_with_the_generations(kind):
 
 def test_the_models_held_do_not_grow_with_the_time(monkeypatch):
     held, clock = [], iter(range(10**9))
-    monkeypatch.setattr(search, "now", lambda: next(clock))
+    monkeypatch.setattr("graftwork.search.terms.clock.now", lambda: next(clock))
     monkeypatch.setattr(search, "MAX_EFFORT", 1)
     monkeypatch.setattr(search.Search, "_report", lambda own, _: held.append(len(own.families)))
     quick.fit(SymbolicRegressor, X, Y, max_size=9, operators="add mul", max_time=4000)
@@ -167,7 +167,7 @@ def test_a_callback_sees_progress_and_can_stop_the_search(kind):
 def test_a_time_limit_on_a_million_rows_leaves_a_usable_model(kind, monkeypatch):
     """benchmarks/scaling.py has the real seconds. Here a tenth passes whenever the search looks."""
     long, clock = np.random.default_rng(1).uniform(1, 4, (10**6, 3)), iter(range(10**9))
-    monkeypatch.setattr(search, "now", lambda: next(clock) / 10)
+    monkeypatch.setattr("graftwork.search.terms.clock.now", lambda: next(clock) / 10)
     amounts = long[:, 0] * long[:, 1] + long[::-1, 2] / 10
     assert quick.score(quick.fit(kind, long, amounts, max_time=2), long, amounts) > 0.9
     assert next(clock) < 60

@@ -54,6 +54,11 @@ def test_a_required_column_is_in_every_formula_and_takes_the_place_of_its_twin(X
     assert all({"e", "kind"} <= set(each.formula_.variables) for each in each_size(model))
 
 
+def test_required_columns_fit_in_little_room(X, fit):
+    model = fit(X.a + X.b + X.c, max_size=9, constraints={"required": list("abc")}, operators="mul")
+    assert sorted(model.formula_.variables) == list("abc")
+
+
 def test_forbidden_nesting_holds_at_every_size(X, fit):
     def is_nested(model):
         waves = model.formula_.to_sympy().atoms(sympy.sin)
@@ -126,13 +131,16 @@ def test_constraints_are_saved(X, fit, tmp_path):
     [
         ({"require": "a"}, "Did you mean 'required'"),
         ({"required": "A"}, "'A', which is no column of X. Did you mean 'a'"),
-        ({"required": list("abcd")}, "max_size is 6, but the required columns need at least 7"),
+        (
+            {"required": list("abcd")},
+            "max_size is 6, but a search with those required needs at least 11",
+        ),
         ({"required": "flat"}, "same in every row"),
         ({"required": "a", "decreasing": "a"}, "No formula .* lacks 'a'"),
         ({"increasing": "a", "decreasing": "a"}, "both increasing and decreasing"),
         ({"bounds": (2, 1)}, "lower bound must be below"),
         ({"bounds": (50, None)}, "leave out all of y"),
-        ({"bounds": 3}, "Expected `array`.*bounds"),
+        ({"bounds": 3}, r"bounds is written like \(0, None\)"),
         ({"costs": {"sine": 2}}, "Did you mean 'sin'"),
         ({"costs": {"sin": 0}}, "cost of sin must be a whole number from 1"),
         ({"forbidden_nesting": {"sin": ["wave"]}}, "not 'wave'"),

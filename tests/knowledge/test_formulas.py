@@ -1,3 +1,6 @@
+import re
+
+import naive
 import numpy as np
 import pytest
 
@@ -32,6 +35,18 @@ def test_a_constant_is_one_wherever_it_stands_and_may_be_given_a_start(X, fit):
     text = "sin(w*a) + b/w where w = 21"
     model = fit(X.eval("sin(20.8*a) + b/20.8"), max_size=8, formulas=text)
     assert model.constants_ == {"w": 20.8}
+
+
+def test_the_fitted_formula_is_the_one_that_was_written(X, noise, fit):
+    texts = ["V*a^n/(K^n + a^n)", "2*tan(0.25*a)", "L/(1 + e^(-(a - x0)))", "p*a^B where B = 1"]
+    model = fit(X.eval("2.4*a/(0.7 + a)") + 0.1 * noise, formulas=texts, operators="mul")
+    for text in texts[::2]:
+        written = (
+            model.select(given=text.replace(" ", "")).constants_ | dict(X.items()) | {"e": np.e}
+        )
+        np.testing.assert_allclose(model.predict(X), naive.run_text(text, written))
+    assert len(set(re.findall(r"[\d.]+(?=\*a)", str(model.select(given=texts[1]).formula_)))) == 1
+    assert set(model.select(given=texts[3]).constants_) == {"p", "B"}
 
 
 def test_a_given_formula_seeds_the_search(X, noise, fit):

@@ -5,7 +5,7 @@ import pytest
 
 from graftwork import Huber, load
 from graftwork.search.knowledge.losses import NAMED
-from graftwork.search.terms.objectives import Link, Shaped
+from graftwork.search.terms.objectives import Frame, Shaped
 
 
 @pytest.mark.parametrize("loss", ["absolute", "huber", Huber(0.2)], ids=str)
@@ -19,6 +19,22 @@ def test_a_robust_loss_ignores_outliers(X, noise, fit, loss):
     assert model.cv_score_ == pytest.approx(model.score(X, y), abs=0.02)
 
 
+@pytest.mark.parametrize("loss", ["absolute", "huber"])
+def test_one_wild_row_does_not_drown_the_rest(X, noise, fit, loss):
+    truth = X.eval("sin(2*a)")
+    model = fit((truth + 0.1 * noise).where(X.index != 7, 99_999), max_size=12, loss=loss)
+    assert model.score(X, truth) > 0.98
+    assert "beats both" in model.verdict_
+
+
+def test_an_own_loss_may_need_positive_predictions(X, noise, fit):
+    with np.errstate(all="ignore"):
+        model = fit(
+            np.exp(1.5 * X.a + 0.2 * noise), max_size=12, loss=lambda y, p: y / p + np.log(p)
+        )
+    assert np.abs(np.log(model.predict(X)) - 1.5 * X.a).mean() < 0.15
+
+
 def test_the_relative_loss_fits_small_targets_too(X, noise, fit):
     truth = X.eval("a**5*exp(b) + 9*c")
     model = fit(truth * (1 + 0.05 * noise), loss="relative")
@@ -30,7 +46,7 @@ def test_the_poisson_loss_gives_a_positive_mean(X, fit):
     mean = X.eval("0.2*a**2*b")
     model = fit(np.random.default_rng(0).poisson(mean), max_size=14, loss="poisson")
     assert np.abs(model.predict(X) / mean - 1).max() < 0.15
-    assert model.predict(X * 0).min() > 0
+    assert model.predict(X * 0).min() > 0 == model.predict_interval(X).min()
 
 
 def test_an_own_loss_is_needed_only_to_fit(X, noise, fit, tmp_path):
@@ -47,7 +63,7 @@ def test_an_own_loss_is_needed_only_to_fit(X, noise, fit, tmp_path):
 @pytest.mark.parametrize("name", ["absolute", "relative", "poisson"])
 def test_the_working_problem_has_the_slope_of_the_loss(name):
     y, scores, carrier = np.random.default_rng(0).uniform(1, 3, (3, 40))
-    objective = Shaped(y, np.full(40, 1 / 40), NAMED[name], Link(carrier))
+    objective = Shaped(y, np.full(40, 1 / 40), NAMED[name], Frame(carrier))
     weights, target = objective.working(scores)
     slopes = [
         (objective.loss(scores + h) - objective.loss(scores - h)) / 2e-7 for h in 1e-7 * np.eye(40)

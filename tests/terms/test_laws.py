@@ -12,7 +12,7 @@ from graftwork.formula.text import to_text
 from graftwork.search.laws.beam import best_laws
 from graftwork.search.laws.law import Data, Law
 from graftwork.search.laws.writing import expression_of
-from graftwork.search.terms import laws, search
+from graftwork.search.terms import laws
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 4, (300, 4)), columns=list("abcd"))
@@ -75,7 +75,7 @@ def test_a_noisy_constant_is_not_mistaken_for_a_multiple_of_pi():
     ],
 )
 def test_plain_forms(text, plain):
-    assert to_text(with_plain_forms(parse(text))) == plain
+    assert to_text(with_plain_forms(parse(text), SEARCHABLE)) == plain
 
 
 @np.errstate(all="ignore")
@@ -124,8 +124,26 @@ def test_a_law_is_searched_for_on_each_fold_if_its_form_could_be_luck(
     assert searched.count(2 * n_rows // 3) == expected
 
 
+def test_with_few_groups_each_fold_must_find_the_law_itself(monkeypatch):
+    searched, groups = [], np.arange(12).repeat(25)
+    monkeypatch.setattr(
+        laws, "best_laws", lambda d, *rest: searched.append(d.count) or best_laws(d, *rest)
+    )
+    X, y = (
+        FRAME[["a", "b"]].iloc[groups],
+        (law("3*a^2/b") + 0.1 * NOISE).iloc[groups] + 0.01 * NOISE,
+    )
+    SymbolicRegressor(cv=3, max_size=11, random_state=0).fit(X, y, groups=groups)
+    assert searched.count(200) == 3
+
+
+def test_a_law_has_a_value_at_zero_without_passing_through_infinity():
+    text = str(fit(law("3*t^2.5/(32 + t^2.5)")).formula_)
+    assert text == "3*t^2.5/(t^2.5 + 32)"
+
+
 def test_a_short_law_that_restarts_do_not_improve_ends_the_search(monkeypatch):
     clock = iter(range(10**9))
-    monkeypatch.setattr(search, "now", lambda: next(clock))
+    monkeypatch.setattr("graftwork.search.terms.clock.now", lambda: next(clock))
     assert str(fit(law("a/b") + 0.02 * NOISE, max_size=9, max_time=10**6).formula_) == "a/b"
     assert next(clock) < 10**4

@@ -9,7 +9,6 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from graftwork import SymbolicClassifier, SymbolicRegressor
-from graftwork.search.terms import search
 
 
 def table(n_rows=200, n_columns=3, seed=0, low=1, high=4):
@@ -219,7 +218,7 @@ def test_max_time_ends_the_search_and_more_time_means_more_of_it(monkeypatch):
     steps = {}
     for seconds in (1e-3, 300, 3000):
         clock = iter(range(10**9))  # a second passes whenever the search looks
-        monkeypatch.setattr(search, "now", lambda clock=clock: next(clock))
+        monkeypatch.setattr("graftwork.search.terms.clock.now", lambda clock=clock: next(clock))
         model = quick(max_time=seconds).fit(X, Y)
         steps[seconds] = next(clock), model.score(X_NEW, Y_NEW)
         assert seconds / 2 <= steps[seconds][0] <= 1.3 * seconds + 60

@@ -50,7 +50,7 @@ def fit(
     from graftwork.tables import ReadOptions, prepare, read_table
 
     table = read_table(file, ReadOptions(**asdict(reading)))
-    data = prepare(table, roles_of(columns, table))
+    data = prepare(table, roles_of(columns, knowledge, table))
     test_file = None if test is None else TestFile(test, table, data)
     if not json:
         show(summary.what_was_read(table, data))

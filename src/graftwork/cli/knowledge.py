@@ -1,11 +1,12 @@
 """From the options for what an expert knows to the default estimators' parameters."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import graftwork
 from graftwork.cli.options import Knowledge
-from graftwork.tables import Dataset
+from graftwork.formula.parsing import names_written_in
+from graftwork.tables import Dataset, Table
 from graftwork.tables.judging import CONSTANT
 from graftwork.tables.names import find_name, split_names
 
@@ -14,20 +15,28 @@ def operators_of(listed: str | None, knowledge: Knowledge, usual: str) -> str:
     return ";".join([usual if listed is None else listed, *knowledge.define])
 
 
+def columns_in_formulas(knowledge: Knowledge, table: Table) -> list[str]:
+    """One that was left out, as a constant one would be, would pass for a constant to fit."""
+    named = set().union(*(names_written_in(text) for text in knowledge.formula))
+    return [name for name in table.cells if name in named]
+
+
 def parameters_of(knowledge: Knowledge, data: Dataset) -> dict[str, Any]:
     names = [record.name for record in data.columns]
 
-    def inputs(option: str) -> list[str]:
-        flag = f"--{option}"
-        found = [
-            find_name(name, names, flag) for name in split_names(getattr(knowledge, option), names)
-        ]
+    def checked(flag: str, found: Collection[str]) -> None:
         for record in data.columns:
             if record.name in found and record.name not in data.X:
                 why = f"{record.status}: {record.reason}"
                 raise ValueError(f"{flag} names {record.name!r}, which is no input ({why}).")
+
+    def inputs(option: str) -> list[str]:
+        listed = split_names(getattr(knowledge, option), names)
+        checked(f"--{option}", found := [find_name(name, names, f"--{option}") for name in listed])
         return found
 
+    for text in knowledge.formula:
+        checked("--formula", names_written_in(text) - {data.target})
     units = {
         find_name(name, names, "--unit"): unit
         for name, unit in _pairs(knowledge.unit, "--unit", "mass=kg")

@@ -55,9 +55,8 @@ def predictions(model: Model, table: Table, level: float) -> pd.DataFrame:
     else:
         added = {"prediction": scores[0]}
         if isinstance(model.result, SymbolicResult):
-            margin = model.result.front[model.result.selected].margin(level)
-            added[f"lower_{100 * level:g}"] = scores[0] - margin
-            added[f"upper_{100 * level:g}"] = scores[0] + margin
+            ends = f"lower_{100 * level:g}", f"upper_{100 * level:g}"
+            added |= zip(ends, model.result.intervals(scores[0], level).T, strict=True)
     added["flag"] = _flags(formula, cells, known)
     unique = Names(table.header or table.cells)
     return pd.DataFrame({unique.fresh(name): values for name, values in added.items()}, copy=False)

@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
 import graftwork
-from graftwork.cli.knowledge import operators_of, parameters_of
+from graftwork.cli.knowledge import columns_in_formulas, operators_of, parameters_of
 from graftwork.cli.options import Columns, Knowledge, Search, Tree
 from graftwork.cli.splitting import ForwardSplit, validation_rows
 from graftwork.cli.terminal import progress_bar
@@ -44,11 +44,12 @@ class _Plan(NamedTuple):
     baselines: dict[str, float] | None = None
 
 
-def roles_of(columns: Columns, table: Table) -> Roles:
+def roles_of(columns: Columns, knowledge: Knowledge, table: Table) -> Roles:
     roles = "ignore", "categorical", "keep"
     lists: dict[str, Any] = {
         role: split_names(getattr(columns, role), table.cells) for role in roles
     }
+    lists["keep"] += columns_in_formulas(knowledge, table)
     return Roles(**asdict(columns) | lists)
 
 

@@ -17,12 +17,12 @@ from graftwork.core.store import CONSTANT, VARIABLE, wide
 from graftwork.core.tape import Tape, backward, forward
 
 MAX_STEPS, MAX_FREE = 64, 160
-EXACT = 1e-26  # a squared error that only rounding explains
+LEAST_ERROR = 1e-26  # below this, rounding would decide which of two trees is better
 LONGEST_STEP = 5.0  # of an exponent
 _EXP = CODES["exp"]
 
 
-class Sample(NamedTuple):
+class LogRows(NamedTuple):
     """Rows in the user's units. The weights make errors shares of the target's mean square."""
 
     logs: np.ndarray  # a row of ones, then the logarithm of each column's magnitude
@@ -46,7 +46,7 @@ class Scratch(NamedTuple):
     signs: np.ndarray
 
     @staticmethod
-    def beside(sample: Sample) -> "Scratch":
+    def beside(sample: LogRows) -> "Scratch":
         n_numbers, n_rows = sample.logs.shape
         assert n_rows == padded(n_rows)
         slots, values, adjoints = (aligned(MAX_STEPS, n_rows) for _ in range(3))
@@ -65,7 +65,7 @@ def _dot(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @helper
-def _fill_slot(out: np.ndarray, numbers: np.ndarray, signs: np.ndarray, sample: Sample) -> None:
+def _fill_slot(out: np.ndarray, numbers: np.ndarray, signs: np.ndarray, sample: LogRows) -> None:
     level, sign, varies = numbers[0], signs[0], False
     for row in range(len(out)):
         out[row] = level
@@ -93,7 +93,7 @@ def _fill_slot(out: np.ndarray, numbers: np.ndarray, signs: np.ndarray, sample: 
 
 @helper
 def _error(
-    tape: Tape, numbers: np.ndarray, signs: np.ndarray, sample: Sample, scratch: Scratch
+    tape: Tape, numbers: np.ndarray, signs: np.ndarray, sample: LogRows, scratch: Scratch
 ) -> float:
     """Leaves the residuals in the last row of the Jacobian."""
     for at in range(len(tape.ops)):
@@ -105,12 +105,12 @@ def _error(
     for row in range(len(residuals)):
         residuals[row] = (sample.y[row] - values[row]) * sample.roots[row]
     error = _dot(residuals, residuals)
-    return max(error, EXACT) if error < np.inf else np.inf
+    return max(error, LEAST_ERROR) if error < np.inf else np.inf
 
 
 @helper
 def _linearise(
-    tape: Tape, signs: np.ndarray, free: np.ndarray, sample: Sample, scratch: Scratch
+    tape: Tape, signs: np.ndarray, free: np.ndarray, sample: LogRows, scratch: Scratch
 ) -> int:
     """After `_error`. Exponents turn about the pivots, which suits any units, if their
     coefficient is free to make up for it. Returns the number of free numbers."""
@@ -163,7 +163,7 @@ def _move(
     numbers: np.ndarray,
     signs: np.ndarray,
     free: np.ndarray,
-    sample: Sample,
+    sample: LogRows,
     scratch: Scratch,
     in_a_line: bool,
 ) -> None:
@@ -206,7 +206,7 @@ def fit(
     all_numbers: np.ndarray,
     all_signs: np.ndarray,
     free: np.ndarray,
-    sample: Sample,
+    sample: LogRows,
     scratch: Scratch,
     iterations: int,
     first_damping: float,
@@ -218,7 +218,7 @@ def fit(
         numbers, signs, damping = all_numbers[start], all_signs[start], first_damping
         error, in_a_line = _error(tape, numbers, signs, sample, scratch), iterations > 0
         for _ in range(iterations):
-            if not EXACT < error < np.inf:
+            if not LEAST_ERROR < error < np.inf:
                 break
             count, trial = _linearise(tape, signs, free, sample, scratch), np.inf
             for attempt in range(6):

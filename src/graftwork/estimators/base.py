@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from graftwork.estimators import columns, limits, storage
+from graftwork.estimators import columns, limits, parameters, storage
 from graftwork.formula.evaluation import Cells, gaps
 from graftwork.formula.formula import Formula
 from graftwork.formula.layout import Layout
@@ -61,7 +61,7 @@ class FormulaEstimator(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return storage.portable(state) if self.__sklearn_is_fitted__() else state
+        return parameters.portable(state) if self.__sklearn_is_fitted__() else state
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graftwork.core.operators import SEARCHABLE
-from graftwork.formula.defining import define
+from graftwork.formula.defining import NUMPY_NAMES, define
 from graftwork.formula.expression import Apply, Custom, Operation
 from graftwork.search.checkpoint import Checkpoint
 
@@ -56,6 +56,11 @@ def operators(value: Any) -> dict[str, Operation]:
         raise ValueError(f"operators must name at least one operator, not {value!r}.")
     names, own = set[str](), dict[str, Custom]()
     for item in items:
+        if (
+            isinstance(item, np.ufunc)
+            and NUMPY_NAMES.get(item.__name__, item.__name__) in SEARCHABLE
+        ):
+            item = NUMPY_NAMES.get(item.__name__, item.__name__)
         if callable(item) or (isinstance(item, str) and "=" in item):
             custom = define(item, own)
             if own.setdefault(custom.operator, custom) != custom:

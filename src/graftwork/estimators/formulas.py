@@ -1,7 +1,7 @@
 """The parameter `formulas`: a user's text, checked against the table."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -23,7 +23,7 @@ from graftwork.formula.expression import (
     substituted,
 )
 from graftwork.formula.layout import ColumnSummary
-from graftwork.formula.parsing import parse
+from graftwork.formula.parsing import parse_as_typed, without_shorthands
 from graftwork.search.knowledge.given import Given
 
 MAX_FORMULAS = 50
@@ -50,15 +50,16 @@ def givens_of(
     for text in dict.fromkeys(texts):
         written, *stated = re.split(r"\swhere\s(?=[^`\"]*$)", text, maxsplit=1)
         written = re.sub(rf"^\s*`?({re.escape(target)}|y)`?\s*=(?!=)", "", written)
-        expression = substituted(parse(written.strip(), own, named), fills)
-        starts = _constants(expression, named, inputs, target) | _stated(stated, expression, named)
+        expression = substituted(parse_as_typed(written.strip(), own, named), fills)
+        starts = _stated(stated, expression, named)
+        starts = _constants(expression, named, inputs, target, starts) | starts
         if not starts:
             expression, starts = _with_numbers_freed(expression)
         if len(starts) > MAX_CONSTANTS:
             raise ValueError(
                 f"formulas: one has {len(starts):,} constants to fit; the limit is {MAX_CONSTANTS}."
             )
-        givens.append(Given(text, expression, starts))
+        givens.append(Given(text, without_shorthands(expression), starts))
     return givens
 
 
@@ -67,6 +68,7 @@ def _constants(
     columns: Mapping[str, ColumnSummary],
     inputs: Sequence[Input],
     target: str,
+    stated: Container[Column],
 ) -> dict[Column, float | None]:
     """Names that are no column, unless they look like a slip."""
     unread, constants = set(columns) - names_in(expression), dict[Column, float | None]()
@@ -74,16 +76,9 @@ def _constants(
         name, column = leaf.name, columns.get(leaf.name)
         if name == target and not column:
             raise ValueError(f"formulas: {name!r} is the target, which a formula cannot read.")
-        is_slip = name.casefold() in map(str.casefold, unread) or bool(
-            get_close_matches(name, unread, 1, 0.8)
-        )
-        if (
-            not column
-            and leaf == Column(name)
-            and name.isidentifier()
-            and not is_slip
-            and not re.fullmatch(r"x\d+", name)
-        ):
+        if not column and leaf == Column(name) and name.isidentifier():
+            if leaf not in stated and _is_slip(name, columns, unread):
+                column_name("formulas", name, columns, f" To fit it, add: where {name} = 1")
             constants[leaf] = None
             continue
         labels = columns[column_name("formulas", name, columns)].labels
@@ -94,6 +89,12 @@ def _constants(
         if leaf == Column(name) and leaf not in inputs:
             raise ValueError(f"formulas: the column {name!r} holds no value.")
     return constants
+
+
+def _is_slip(name: str, columns: Container[str], unread: set[str]) -> bool:
+    is_position = "x0" in columns and re.fullmatch(r"x\d+", name)
+    is_in_other_case = name.casefold() in map(str.casefold, unread)
+    return bool(is_position or is_in_other_case or get_close_matches(name, unread, 1, 0.8))
 
 
 def _stated(

@@ -1,6 +1,7 @@
 """The parameters that hold an expert's knowledge, checked against the table."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -21,9 +22,21 @@ from graftwork.search.knowledge.units import Units
 
 FORGOTTEN_LOSS = "own"  # what a stored model has in place of a function
 POISSON_FLOOR = 0.01  # of the least count above 0, or of the mean if that is less
+_EXAMPLES = {
+    **dict.fromkeys(
+        ("required", "increasing", "decreasing"), "['dose', 'x0'], with columns by name"
+    ),
+    "costs": "{'sin': 3}, with whole numbers",
+    "forbidden_nesting": "{'sin': ['sin', 'cos']}",
+    "bounds": "(0, None)",
+    "units": "{'speed': 'm/s'}",
+    "target_unit": "'m/s'",
+    "constant_units": "['m/s^2']",
+}
 
 
 def loss_of(loss: Any, y: np.ndarray) -> RowLoss:
+    loss = Huber() if loss is Huber else loss
     if isinstance(loss, Huber):
         delta = loss.delta
         return Huber(
@@ -31,7 +44,12 @@ def loss_of(loss: Any, y: np.ndarray) -> RowLoss:
         )
     if callable(loss):
         own, spread = Own(loss), np.std(y) or 1.0
-        excess = np.array([own.excess(y, y + shift * spread) for shift in (-0.01, 0.01, 1)])
+        try:
+            excess = np.array([own.excess(y, y + shift * spread) for shift in (-0.01, 0.01, 1)])
+        except TypeError as error:
+            raise ValueError(
+                f"loss(y, predicted) must take two arrays and return one: {error}."
+            ) from error
         if (excess < -1e-9 * np.nanmax(np.abs(excess), initial=0)).any() or not (excess > 0).any():
             raise ValueError("loss(y, predicted) must be least where the prediction equals y.")
         return own
@@ -56,13 +74,19 @@ def constraints_of(value: Any) -> Constraints:
     }
     for key in ("required", "increasing", "decreasing", "constant_units"):
         fields[key] = [fields[key]] if isinstance(fields.get(key), str) else fields.get(key, ())
+    if isinstance(nesting := fields.get("forbidden_nesting"), Mapping):
+        fields["forbidden_nesting"] = {
+            k: [v] if isinstance(v, str) else v for k, v in nesting.items()
+        }
     try:
         plain = msgspec.to_builtins(
             fields, enc_hook=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
         )
         constraints = msgspec.convert(plain, Constraints)
     except (TypeError, msgspec.ValidationError) as error:
-        raise ValueError(f"constraints: {str(error).replace('$.', '')}.") from None
+        found = re.search(r"\$\.(\w+)", str(error))
+        example = f"{found[1]} is written like {_EXAMPLES[found[1]]}" if found else error
+        raise ValueError(f"constraints: {example}.") from None
     low, high = constraints.bounds
     constraints.bounds = None if low == -math.inf else low, None if high == math.inf else high
     return constraints
@@ -84,9 +108,13 @@ def rules_of(
             "constraints: with more than two classes, no one score could be monotonic."
         )
     rules = Rules(constraints, operators, max_size, _units(constraints, columns, n_classes))
-    least = len(rules.bounded(())) + 2 * len(set(rules.required)) - 1
+    least = (
+        len(rules.bounded(())) + 2 * len(set(rules.required)) + 3
+    )  # with a weight and a constant
     if rules.required and least > rules.max_size:
-        raise ValueError(f"max_size is {max_size}, but the required columns need at least {least}.")
+        raise ValueError(
+            f"max_size is {max_size}, but a search with those required needs at least {least}."
+        )
     return rules
 
 
@@ -135,12 +163,12 @@ def _check_columns(constraints: Constraints, columns: Mapping[str, ColumnSummary
         raise ValueError(f"constraints: {min(both)!r} is both increasing and decreasing.")
 
 
-def column_name(owner: str, name: str, columns: Collection[str]) -> str:
+def column_name(owner: str, name: str, columns: Collection[str], advice: str = "") -> str:
     if name not in columns:
         close = [column for column in columns if column.casefold() == name.casefold()]
         close = close or get_close_matches(name, columns, n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise ValueError(f"{owner} names {name!r}, which is no column of X.{hint}")
+        raise ValueError(f"{owner} names {name!r}, which is no column of X.{hint}{advice}")
     return name
 
 

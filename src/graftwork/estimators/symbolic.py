@@ -24,6 +24,7 @@ from graftwork.formula.results import Candidate, SymbolicResult
 from graftwork.search.knowledge.constraints import Constraints
 from graftwork.search.knowledge.losses import RowLoss
 from graftwork.search.progress import Callback
+from graftwork.search.terms.clock import Clock
 from graftwork.search.terms.folds import N_FOLDS, Folds, Split, default_splits, most_rows
 from graftwork.search.terms.search import Search
 from graftwork.search.terms.summary import summarise
@@ -61,42 +62,44 @@ class Symbolic(FormulaEstimator):
             raise ValueError(f"callback must be a function, not {self.callback!r}.")
         rng = np.random.default_rng(seed)
         training, kept = self._training_sample(X, y, sample_weight)
-        validation, class_weights = (
-            self._validation_sample(X_val, y_val),
-            self._class_weights(training),
-        )
+        validation = self._validation_sample(X_val, y_val)
+        class_weights = self._class_weights(training)
         inputs = columns.learn_inputs(self.columns_, training.cells, flag_gaps=True)
-        most = most_rows(len(inputs), seconds)
+
+        # A checkpoint must find the same rows again, whatever the time allowed.
+        sampling_seconds = math.inf if checkpoint else seconds
+        most = most_rows(len(inputs), sampling_seconds)
         is_dealt = self.cv is None or isinstance(self.cv, Integral)  # a splitter may need any row
         some = _some_rows(training, N_FOLDS * most if is_dealt else len(kept), rng)
-        training, kept, n_rows = training.take(some), kept[some], len(some)
+        samples, kept = [training.take(some)], kept[some]
         groups = _group_numbers(groups, len(np.asarray(y)))
         if not validation:
-            splits = self._splits(X, y, training, kept, groups, rng)
+            splits = self._splits(X, y, samples[0], kept, groups, rng)
         elif self.cv is None and groups is None:
-            validation = validation.take(_some_rows(validation, most, rng))
-            splits = [(np.arange(n_rows), n_rows + np.arange(len(validation.y)))]
+            samples.append(validation.take(_some_rows(validation, most, rng)))
+            splits = [(np.arange(len(kept)), len(kept) + np.arange(len(samples[1].y)))]
         else:
             raise ValueError("X_val takes the place of folds, so leave out cv and groups.")
+        groups = None if groups is None else groups[kept]
+        # What a splitter keeps apart, such as times, may not be independent at all.
+        n_groups = len(kept if groups is None else np.unique(groups)) if is_dealt else 0
 
-        samples = [training, validation] if validation else [training]
         with Workers(threads) as workers, single_threaded_blas(), np.errstate(all="ignore"):
             task, givens = symbolic_settings.task_of(self, inputs, samples, class_weights, seed)
-            folds = Folds(task, np.arange(n_rows), splits, seconds, rng)
+            folds = Folds(task, splits, n_groups, sampling_seconds, rng)
             journal = symbolic_settings.journal_of(self, checkpoint, folds)
-            seconds -= time.monotonic() - started
-            search = Search(folds, givens, seed, seconds, self.callback, workers, journal)
+            clock = Clock(seconds - (time.monotonic() - started), journal)
+            search = Search(folds, givens, seed, clock, self.callback, workers)
             weights = np.concatenate([sample.weights for sample in samples])
-            units = None if groups is None else groups[kept]
             classes = tuple(self.classes_.tolist()) if task.n_classes else ()
             try:
                 search.run()
-                self.result_ = summarise(search, classes, units, weights, rng)
+                self.result_ = summarise(search, classes, groups, weights, rng)
             except BaseException:  # an interrupt, even during the last step, leaves the best so far
-                search.stopped = True
+                clock.is_stopped = True
                 with suppress(ValueError):  # which may not meet the constraints yet
                     if search.families:
-                        self.result_ = summarise(search, classes, units, weights, rng)
+                        self.result_ = summarise(search, classes, groups, weights, rng)
                 raise
         return self
 
@@ -179,8 +182,8 @@ class Symbolic(FormulaEstimator):
             count = None if self.cv is None else checks.whole("cv", self.cv, 2, 1000)
             if groups is not None and len(np.unique(groups[kept])) < 2:
                 raise ValueError("groups holds one group; validation needs at least two.")
-            units = None if groups is None else groups[kept]
-            return default_splits(training.y, is_classifier(self), units, count, rng)
+            own = None if groups is None else groups[kept]
+            return default_splits(training.y, is_classifier(self), own, count, rng)
         position = np.full(len(np.asarray(y)), -1)
         position[kept] = np.arange(len(kept))
         splits = []
@@ -233,8 +236,8 @@ class SymbolicRegressor(Symbolic, FormulaRegressor):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """A low and a high value for each row, expected to hold this share of new targets."""
-        level = checks.real("level", level, 0, 1, ends=False)
-        return self.predict(X)[:, None] + self._selected.margin(level) * np.array([-1.0, 1.0])
+        level, predictions = checks.real("level", level, 0, 1, ends=False), self.predict(X)
+        return self.result_.intervals(predictions, level)
 
 
 class SymbolicClassifier(Symbolic, FormulaClassifier):

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from graftwork.estimators import checks, columns, knowledge, storage
+from graftwork.estimators import checks, columns, knowledge, parameters
 from graftwork.estimators.base import Sample
 from graftwork.estimators.formulas import givens_of
 from graftwork.formula.expression import Input, inputs_of
 from graftwork.search.checkpoint import Checkpoint, digest_of
 from graftwork.search.knowledge.given import Given
-from graftwork.search.knowledge.losses import Huber, RowLoss, absolute, squared
+from graftwork.search.knowledge.losses import Huber, Own, RowLoss, absolute, squared
 from graftwork.search.table import Table
 from graftwork.search.terms.folds import Folds
 from graftwork.search.terms.journal import Journal
-from graftwork.search.terms.pilot import huber_delta
-from graftwork.search.terms.task import Task
+from graftwork.search.terms.pilot import robust
+from graftwork.search.terms.task import Target, Task
 
 MAX_SIZE = 100_000
 
@@ -51,17 +51,22 @@ def task_of(
     X = [columns.design_matrix(inputs, sample.cells) for sample in samples]
     ranges = {c.name: (c.low, c.high) for c in model.columns_ if c.low is not None}
     table = Table(inputs, np.vstack(X) if len(X) > 1 else X[0], len(training.y), ranges)
-    if loss == Huber():
-        loss = Huber(huber_delta(Task(table, y, weights, 0, rules, absolute), seed))
-    return Task(table, y, weights, n_classes, rules, loss), givens
+    target = Target(y, weights, n_classes, loss)
+    if loss is absolute or isinstance(loss, Huber):
+        target = robust(table, target, rules, seed)
+    return Task(table, target, rules), givens
 
 
 def journal_of(model: Any, checkpoint: Checkpoint | None, folds: Folds) -> Journal:
     task, settings = folds.task, {}
     if checkpoint:
-        settings = storage.settings_of(model, but=("max_time", "cv"))
+        settings = parameters.settings_of(model, but=("max_time", "cv"))
         settings["data"] = digest_of(
             task.table.X, task.y, task.weights, [leaf.name for leaf in task.table.inputs]
         )
         settings["folds"] = digest_of(*(rows.positions for rows in folds.fitted + folds.held))
+        if isinstance(task.loss, Own):  # known by what it gives
+            shifts = task.y_scale * np.array([-1, -0.1, 0.1, 1])
+            losses = np.nan_to_num([task.loss(task.y, task.y + shift) for shift in shifts])
+            settings["loss"] = digest_of(losses.astype(np.float32))
     return Journal(checkpoint, settings, task.rules)

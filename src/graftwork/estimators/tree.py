@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from graftwork.core.losses import ERROR_RATE, RMSE, Loss
 from graftwork.core.rows import Rows
 from graftwork.core.workers import Workers
-from graftwork.estimators import checks, columns, storage, tree_settings
+from graftwork.estimators import checks, columns, parameters, tree_settings
 from graftwork.estimators.base import FormulaClassifier, FormulaEstimator, FormulaRegressor
 from graftwork.estimators.tree_run import TreeRun
 from graftwork.formula.expression import Expression
@@ -137,7 +137,7 @@ class TreeGP(FormulaEstimator):
             rows = training, validation
             run = TreeRun(evolution, keepers, inputs, operators, *rows, self._loss, workers, seed)
             if checkpoint:
-                run.resume(checkpoint, storage.settings_of(self, but=["generations"]))
+                run.resume(checkpoint, parameters.settings_of(self, but=["generations"]))
             yield run
 
     def errors_of(self, run: TreeRun, roots: np.ndarray, X: Any, y: Any) -> np.ndarray:

@@ -142,7 +142,11 @@ class Algebra:
         if len(linear.terms) == 1 and not linear.constant:
             return linear.lead, next(iter(linear.terms))
         common, rest = self._common(linear)
-        return rest.lead, (*common, (self.write(rest.over(rest.lead)), 1.0))
+        return (scale := self._scale(rest)), (*common, (self.write(rest.over(scale)), 1.0))
+
+    def _scale(self, linear: Linear) -> float:
+        """What is taken out of a sum that is a factor."""
+        return linear.lead
 
     def _common(self, linear: Linear) -> tuple[Product, Linear]:
         """Factors to take out of a sum, and what is left. Here, none."""
@@ -240,9 +244,10 @@ class Factoring(Algebra):
         if name in ("exp", "log") and len(operands[0].terms) == 1 and not operands[0].constant:
             ((product, value),) = operands[0].terms.items()
             for at, (factor, power) in enumerate(product if name == "exp" else ()):
-                if power == 1 and factor[-1] == Apply("log") and len(product) > 1:
-                    exponent = self.write(Linear(0.0, {product[:at] + product[at + 1 :]: value}))
-                    return Linear.of(call("pow", factor[:-1], exponent))
+                if power == 1 and factor[-1] == Apply("log"):
+                    rest = product[:at] + product[at + 1 :]
+                    exponent = Linear(0.0, {rest: value}) if rest else Linear(value)
+                    return super()._apply("pow", [self.linear(factor[:-1]), exponent])
             shared = max(power for _, power in product)
             is_shared = all(
                 len(f) == 1 and f not in self.signed and abs(p) == abs(shared) for f, p in product
@@ -293,3 +298,13 @@ class Factoring(Algebra):
         return (
             (tuple(item for item in least.items() if item[1]), rest) if rest.terms else ((), linear)
         )
+
+
+class FactoringToOne(Factoring):
+    """Scales each sum so that its constant is 1, as in 1 + 30*exp(-t)."""
+
+    def write(self, linear: Linear) -> Expression:
+        return self._sum(linear) if abs(linear.constant) == 1 else super().write(linear)
+
+    def _scale(self, linear: Linear) -> float:
+        return linear.constant or linear.lead

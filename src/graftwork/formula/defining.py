@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
-from graftwork.core.operators import OPERATORS
+from graftwork.core.operators import OPERATORS, SEARCHABLE
 from graftwork.formula.expression import (
     MAX_DEFINITION,
     Apply,
@@ -21,7 +21,7 @@ from graftwork.formula.expression import (
 from graftwork.formula.parsing import SHORTHANDS, applied, parse
 
 _RESERVED = {*OPERATORS, "all", "fill", "missing", "pi"}
-_NUMPY_NAMES = {
+NUMPY_NAMES = {
     "subtract": "sub",
     "multiply": "mul",
     "divide": "div",
@@ -47,8 +47,7 @@ def define(source: str | Callable[..., Any], earlier: Mapping[str, Custom]) -> C
     if not name.isidentifier():
         raise ValueError(f"The operator {source!r} has no name. Define it with def, or as text.")
     try:
-        slots = inspect.signature(source).parameters.values()
-        parameters = [slot.name for slot in slots if slot.default is slot.empty]
+        parameters = _parameters_of(source)
         body = _expression(source(*(_Traced((Column(name),)) for name in parameters)))
     except (TypeError, ValueError, AttributeError) as error:
         raise ValueError(
@@ -56,6 +55,13 @@ def define(source: str | Callable[..., Any], earlier: Mapping[str, Custom]) -> C
             "with minimum, maximum or abs in place of a branch."
         ) from error
     return _checked(name, parameters, body)
+
+
+def _parameters_of(function: Any) -> list[str]:
+    if hasattr(function, "nin"):  # one of NumPy's own
+        return ["a", "b", "c"][: function.nin]
+    slots = inspect.signature(function).parameters.values()
+    return [slot.name for slot in slots if slot.default is slot.empty]
 
 
 def _checked(name: str, parameters: Sequence[str], body: Expression) -> Custom:
@@ -85,8 +91,8 @@ def _expression(value: Any) -> Expression:
 
 def _traced(name: str, *operands: Any) -> "_Traced":
     if name not in OPERATORS and name not in SHORTHANDS:
-        raise TypeError(f"{name} is not built in")
-    expression = applied(name, *map(_expression, operands))
+        raise TypeError(f"{name} is not among {', '.join([*SEARCHABLE, *SHORTHANDS])}")
+    expression = expanded(applied(name, *map(_expression, operands)))
     if len(expression) > MAX_DEFINITION:
         raise ValueError(f"it has more than {MAX_DEFINITION} nodes")
     return _Traced(expression)
@@ -103,7 +109,7 @@ class _Traced:
         self.expression = expression
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any) -> "_Traced":
-        return _traced(_NUMPY_NAMES.get(ufunc.__name__, ufunc.__name__), *operands)
+        return _traced(NUMPY_NAMES.get(ufunc.__name__, ufunc.__name__), *operands)
 
     def _refuse(self, *_: Any) -> NoReturn:
         raise TypeError("it compares an operand, or needs it as a plain number")

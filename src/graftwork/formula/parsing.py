@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import NamedTuple, NoReturn
 
 from graftwork.core.operators import OPERATORS
@@ -17,6 +18,8 @@ from graftwork.formula.expression import (
     Number,
     arity,
     call,
+    expanded_length,
+    fold,
     number,
     substituted,
 )
@@ -57,19 +60,49 @@ class Word(NamedTuple):
 def parse(
     text: str, operators: Mapping[str, Custom] | None = None, columns: Collection[str] = ()
 ) -> Expression:
-    """Every name becomes a `Column`, except `pi` unless that is one of `columns`."""
+    """Every name becomes a `Column`, except `pi`, and `e` before ^, unless among `columns`."""
+    return without_shorthands(parse_as_typed(text, operators or {}, columns))
+
+
+def parse_as_typed(
+    text: str, operators: Mapping[str, Custom], columns: Collection[str]
+) -> Expression:
+    """With each shorthand as a `Custom` token."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"A formula has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
-    return _Parser(text, operators or {}, columns).whole()
+    expression = _Parser(text, operators, columns).whole()
+    if expanded_length(expression) > MAX_LENGTH:  # a definition may repeat its operand
+        raise ValueError(f"Cannot read a formula that has more than {MAX_LENGTH:,} nodes.")
+    return expression
+
+
+def names_written_in(text: str) -> set[str]:
+    """Of columns, constants and functions alike, whether or not the text makes sense."""
+    words = (word for word in _WORD.finditer(text) if word.lastgroup in ("name", "column"))
+    return {word["name"] or word["column"].replace("``", "`") for word in words}
+
+
+@cache
+def _shorthand(name: str) -> Custom:
+    return Custom(name, ("a",), parse(SHORTHANDS[name]))  # type: ignore[arg-type]
+
+
+def without_shorthands(expression: Expression) -> Expression:
+    def written_out(own: Custom, operands: list[Expression]) -> Expression:
+        if own.operator in SHORTHANDS and own == _shorthand(own.operator):
+            return substituted(own.body, {Column("a"): operands[0]})
+        return call(own, *operands)
+
+    return fold(
+        expression, lambda leaf: (leaf,), lambda name, parts: call(name, *parts), written_out
+    )
 
 
 def applied(name: str, *operands: Expression) -> Expression:
     """A built-in operator or a shorthand."""
     if name == "pow" and operands[1] == number(2):
         return call("square", operands[0])
-    if name in SHORTHANDS:
-        return substituted(parse(SHORTHANDS[name]), {Column("a"): operands[0]})
-    return call(name, *operands)
+    return call(_shorthand(name) if name in SHORTHANDS else name, *operands)
 
 
 class _Parser:
@@ -126,8 +159,6 @@ class _Parser:
             part = self._atom()
             part = applied("pow", part, self._signed()) if self._takes("^") else part
         self.depth -= 1
-        if len(part) > MAX_LENGTH:  # shorthands repeat their operand
-            self._fail(self.unread[-1], f"it has more than {MAX_LENGTH:,} nodes")
         return part
 
     def _atom(self) -> Expression:
@@ -149,6 +180,8 @@ class _Parser:
             return self._call(word)
         if word.text in ("pi", "π") and word.text not in self.columns:
             return number(math.pi)
+        if word.text == "e" and self.columns and "e" not in self.columns and self._takes("^"):
+            return call("exp", self._signed())
         if not word.text.isidentifier():
             self._fail(word, "write a power with ^, and an odd name in `backticks`")
         return self._column(word.text)

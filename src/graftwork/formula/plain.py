@@ -1,13 +1,22 @@
 """Constants that are simple fractions or multiples of pi, written as such."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
 from graftwork.formula.algebra import chain
 from graftwork.formula.evaluation import constant_value
-from graftwork.formula.expression import Expression, Input, Number, Operation, call, fold, number
+from graftwork.formula.expression import (
+    Apply,
+    Expression,
+    Input,
+    Number,
+    Operation,
+    call,
+    fold,
+    number,
+)
 
 PRECISION = 1e-10  # relative; so fine that no constant is plain by chance
 LARGEST_PART = 100  # of a fraction
@@ -65,12 +74,14 @@ def _fraction(value: float) -> Fraction | None:
     return fraction if is_close and abs(fraction.numerator) <= LARGEST_PART else None
 
 
-def with_plain_forms(expression: Expression) -> Expression:
-    """0.0795...*q/r becomes q/(4*pi*r)."""
+def with_plain_forms(expression: Expression, operators: Collection[str]) -> Expression:
+    """0.0795...*q/r becomes q/(4*pi*r), as far as the operators allow."""
+    allowed = {Apply(name) for name in ("mul", *operators)}
 
     def leaf(token: Number | Input) -> Quotient:
         form = plain_form(token.value) if isinstance(token, Number) else None
-        return form or Quotient([(token,)], [])
+        is_allowed = form and all(t in allowed for t in form.written() if isinstance(t, Apply))
+        return form if form and is_allowed else Quotient([(token,)], [])
 
     def apply(operator: str | Operation, operands: list[Quotient]) -> Quotient:
         a, b = operands[0], operands[-1]

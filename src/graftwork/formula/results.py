@@ -79,10 +79,18 @@ class SymbolicResult(Struct, frozen=True, tag="symbolic"):
     verdict: str  # in plain words, how the pick compares with them
     out_of_fold: OutOfFold
     variable_shares: dict[str, float]  # the share of folds whose formula read each column
+    target_range: tuple[float | None, float | None] = (None, None)  # that intervals keep within
 
     @property
     def formula(self) -> Formula:
         return self.front[self.selected].formula
+
+    def intervals(self, predictions: np.ndarray, level: float) -> np.ndarray:
+        """A low and a high value for each."""
+        ends = predictions[:, None] + self.front[self.selected].margin(level) * np.array(
+            [-1.0, 1.0]
+        )
+        return ends if self.target_range == (None, None) else ends.clip(*self.target_range)
 
     def within(self, size: int) -> Self:
         """The same, with the largest formula of at most this size selected."""
@@ -96,11 +104,11 @@ class SymbolicResult(Struct, frozen=True, tag="symbolic"):
 
     def with_given(self, text: str) -> Self:
         """The same, with one of the user's own formulas selected."""
-        texts = [candidate.given for candidate in self.front]
-        if text not in texts:
-            listed = ", ".join(map(repr, filter(None, texts))) or "none"
-            raise ValueError(f"{text!r} is not among the given formulas that were kept: {listed}.")
-        return structs.replace(self, selected=texts.index(text))
+        for position, candidate in enumerate(self.front):
+            if candidate.given and "".join(candidate.given.split()) == "".join(text.split()):
+                return structs.replace(self, selected=position)
+        listed = ", ".join(repr(c.given) for c in self.front if c.given) or "none"
+        raise ValueError(f"{text!r} is not among the given formulas that were kept: {listed}.")
 
     def _is_only_for_comparison(self, position: int) -> bool:
         """A user's formula is on the front even where a shorter one does better."""

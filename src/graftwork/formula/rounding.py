@@ -25,10 +25,9 @@ def round_constants(
 
     Those in `kept` get the values that it has for them.
     """
-    allowed = iter(tolerances)
-
-    def rounded(value: float) -> Number:
-        tolerance = np.fmin(next(allowed), 0.4 * abs(value))
-        return Number(kept[value] if value in kept else shortest(value, care * tolerance))
-
-    return tuple(rounded(t.value) if isinstance(t, Number) else t for t in expression)
+    values = [token.value for token in expression if isinstance(token, Number)]
+    least: dict[float, float] = {}  # equal constants stay equal
+    for value, tolerance in zip(values, tolerances, strict=True):
+        least[value] = np.fmin(least.get(value, 0.4 * abs(value)), tolerance)
+    rounded = {value: kept.get(value, shortest(value, care * least[value])) for value in least}
+    return tuple(Number(rounded[t.value]) if isinstance(t, Number) else t for t in expression)

@@ -32,12 +32,21 @@ def simplify_exactly(expression: Expression) -> Expression:
     return fold(expression, lambda leaf: (leaf,), _rewrite, lambda own, parts: call(own, *parts))
 
 
-def with_minus_signs(expression: Expression) -> Expression:
-    """a + (-2)*b becomes a - 2*b."""
+def tidied(expression: Expression) -> Expression:
+    """In the same form, but a + (-2)*b is a - 2*b, -(-2) is 2, and 1*a is a."""
 
     def rewrite(operator: str | Custom, operands: list[Expression]) -> Expression:
         first = operands[-1][0]
         is_negative = isinstance(first, Number) and first.value < 0
+        if (
+            operator == "neg"
+            and isinstance(first, Number)
+            and len(operands[0]) == 1
+            and is_negative
+        ):
+            return number(-first.value)
+        if operator == "mul" and operands[0] == _ONE:
+            return operands[1]
         if operator in ("add", "sub") and is_negative and is_product(operands[-1]):
             other = "sub" if operator == "add" else "add"
             return call(other, operands[0], (Number(-first.value), *operands[-1][1:]))  # type: ignore[union-attr]

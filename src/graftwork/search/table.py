@@ -68,6 +68,12 @@ class Table:
         tape, places = self.tape(expressions)
         return tape.outputs(self.columns(places, positions), n_slopes)[:, : len(positions)]
 
+    def has_values(self, expression: Expression, positions: np.ndarray) -> bool:
+        """Whether each step is finite in each row: 1/(1/0) is 0 here, but not in a database."""
+        tape, places = self.tape([expression])
+        steps = tape._replace(ends=np.flatnonzero(tape.ops >= 0))
+        return bool(np.isfinite(steps.outputs(self.columns(places, positions))).all())
+
     def safe_bounds(self, expressions: Sequence[Expression]) -> np.ndarray:
         """(low, high) of each in the safe box; NaN if it may fail there."""
         tape, places = self.tape(expressions)

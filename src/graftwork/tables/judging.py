@@ -40,7 +40,7 @@ def judge_input(table: Table, name: str, values: np.ndarray, insisted: bool) -> 
     if gaps == len(values):
         return left_out("empty")
     if values.dtype == float:
-        if np.fmin.reduce(values) == np.fmax.reduce(values) and not gaps:
+        if np.fmin.reduce(values) == np.fmax.reduce(values) and not gaps and not insisted:
             return left_out(CONSTANT)
         if not insisted and _is_identifier(table, name, values):
             return left_out("an identifier (--keep uses it)")

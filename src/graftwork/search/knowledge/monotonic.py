@@ -12,9 +12,10 @@ MAX_BOXES = 3000
 
 def is_monotonic(score: Expression, name: str, direction: int, table: Table) -> bool:
     """While every column stays in its training range. False if no proof is found."""
-    leaves = (leaf for leaf in inputs_of(score) if isinstance(leaf, Column) and leaf.name == name)
-    if not (column := next(leaves, None)):
-        return True
+    columns = [leaf for leaf in inputs_of(score) if isinstance(leaf, Column) and leaf.name == name]
+    if len(columns) != 1:  # with two fills, its parts could move against each other
+        return not columns
+    column = columns[0]
     algebra = Algebra(OPERATORS)
     terms = algebra.linear(expanded(score)).terms
     terms = {

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from graftwork.core.operators import CODES, by_code
-from graftwork.core.store import VARIABLE
+from graftwork.core.store import VARIABLE, Step
 from graftwork.core.tape import Tape
 from graftwork.formula.expression import (
     Column,
@@ -95,10 +95,15 @@ class Guard:
     """Keeps a sum within the rules term by term, so that the search wastes no time outside them."""
 
     def __init__(
-        self, rules: Rules, leaves: Sequence[Expression], box: np.ndarray, at_hand: set[str]
+        self,
+        rules: Rules,
+        leaves: Sequence[Expression],
+        box: np.ndarray,
+        at_hand: set[str],
+        room: float,
     ) -> None:
         """The leaves range over `box`. The columns `at_hand` are in any formula anyway."""
-        self.rules, self.box = rules, box
+        self.rules, self.box, self.room = rules, box, room
         required = [name for name in rules.required if name not in at_hand]
         self.holders = np.array(
             [[name in names_in(leaf) for name in required] for leaf in leaves], bool
@@ -110,13 +115,15 @@ class Guard:
             if isinstance(leaf[0], Column) and leaf[0].name in rules.directions and not rules.units
         }
 
-    @property
-    def is_idle(self) -> bool:
-        return not (self.holders.size or self.directions or self.rules.nesting)
+    def unless_idle(self) -> "Guard | None":
+        return self if self.holders.size or self.directions or self.rules.nesting else None
 
-    def first_leaves(self) -> np.ndarray:
-        """A few that between them hold every required column."""
-        return np.unique(self.holders.argmax(axis=0))
+    def first_terms(self, leaf_costs: np.ndarray, overhead: int) -> list[Step]:
+        """A few leaves that hold every required column: apart or, in little room, as a product."""
+        places = np.unique(self.holders.argmax(axis=0))
+        steps: list[Step] = [(VARIABLE, place) for place in places.tolist()]
+        fits = 1 + (leaf_costs[places] + overhead).sum() <= self.room
+        return steps if fits else steps + [(CODES["mul"], 0.0)] * (len(steps) - 1)
 
     def holds(self, tape: Tape) -> np.ndarray:
         """For each term, which required columns it reads."""

@@ -29,7 +29,9 @@ SPARE_GROUPS = 12  # beyond the fewest that would do, since each may make a form
 def _registry() -> Any:
     import pint  # slow to load
 
-    return pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
+    registry.define("currency = [currency] = _ = dollar = euro = USD = EUR = GBP = JPY = CNY")
+    return registry
 
 
 def _dimensionality(owner: str, unit: str) -> dict[str, float]:

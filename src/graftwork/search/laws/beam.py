@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from functools import partial
 
 import numpy as np
 
-from graftwork.search.laws.growth import Grower, first_laws
+from graftwork.search.laws.growth import Extender
 from graftwork.search.laws.guesses import Group, groups_in
 from graftwork.search.laws.law import Data, Law
+from graftwork.search.laws.roots import exponential_laws, first_laws
 from graftwork.search.laws.snapping import (
     description_length,
     shape_length,
@@ -52,6 +52,58 @@ def _varied(laws: Iterable[Law], n_rows: int) -> list[Law]:
     return [ranked[place] for place in np.argsort(keys, kind="stable")]
 
 
+class Beam:
+    def __init__(
+        self, data: Data, effort: int, rng: np.random.Generator, is_over: Callable[[], bool]
+    ) -> None:
+        self.data, self.effort, self.rng, self.is_over = data, effort, rng, is_over
+        self.roots = self.parents = first_laws(data)
+        self.groups: list[Group] = []  # that the best laws have inside them
+        self._extended: set[int] = set()
+
+    def _fitted(self, laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
+        fitted = (rows.fitted(law, iterations) for law in laws if not self.is_over())
+        return _varied(fitted, rows.count)
+
+    def children(self, codes: Mapping[str, int]) -> tuple[list[Law], list[Law]]:
+        """The best, fitted with their new exponents as guessed, and with all set free."""
+        few, count = (
+            self.data.take(self.rng.permutation(self.data.count)[:SEARCH_ROWS]),
+            FINALISTS * self.effort,
+        )
+        extender = Extender(few, codes, self.rng)
+        parents = (law for law in self.parents if not self.is_over())
+        laws = [new for law in parents for new in extender.extensions(law, self.groups)]
+        laws = self._fitted(_varied(laws, few.count)[: 3 * count], few, 15)
+        guessed = self._fitted(laws[: 2 * count], self.data, 15)
+        return guessed, self._fitted((law.released() for law in guessed[:count]), self.data, 30)
+
+    def plainest(self, laws: list[Law], shortest: float) -> list[Law]:
+        """Those that may get a shorter description than `shortest`, snapped and pruned."""
+        hopes = {snapped_length(law, self.data): law for law in laws}
+        hopeful = [hope for hope in sorted(hopes)[: SNAPPED * self.effort] if hope < shortest + 10]
+        plain = (simplest(hopes[hope], self.data) for hope in hopeful if not self.is_over())
+        return sorted(filter(_is_plausible, plain), key=self.length)
+
+    def length(self, law: Law) -> float:
+        return description_length(law, self.data.count)
+
+    def choose_parents(self, plain: list[Law], free: list[Law]) -> None:
+        offers = [*self._fitted((law.released() for law in plain[:1]), self.data, 10), *free]
+        if self.effort > 1:  # the best fit is often a mimic, and the law lies past a worse one
+            offers[2:] = [offers[2 + at] for at in self.rng.permutation(len(offers[2:]))]
+        self.parents = []
+        for law in offers:
+            mark = round(_promise(law, self.data.count))
+            if len(self.parents) < WIDTH + self.effort and mark not in self._extended:
+                self._extended.add(mark)
+                self.parents.append(law)
+        groups = groups_in([*plain[:2], *free[:3]])[:3]
+        if not set(groups) <= set(self.groups):  # a first law may do better with these
+            self.parents += self.roots
+        self.groups = groups
+
+
 def best_laws(
     data: Data,
     codes: Mapping[str, int],
@@ -60,48 +112,20 @@ def best_laws(
     is_over: Callable[[], bool],
 ) -> Iterator[list[Law]]:
     """Yield each generation's most believable laws, best first."""
-
-    def fit_all(laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
-        return _varied((rows.fitted(law, iterations) for law in laws if not is_over()), rows.count)
-
+    beam = Beam(data, effort, rng, is_over)
+    if effort > 1 and "exp" in codes and rng.random() < 0.25:
+        beam.roots = beam.parents = exponential_laws(beam.roots[0], data) or beam.roots
     if effort > 1:  # a function that can mimic much would lead every restart the same way
         dropped = {name for names in FAMILIES if rng.random() < 0.55 for name in names}
         codes = {name: code for name, code in codes.items() if name not in dropped}
-    length = partial(description_length, n_rows=data.count)
-    roots = beam = first_laws(data)
-    plain = [snapped(roots[0], data)] if _is_plausible(roots[0]) else []
+    plain = [snapped(law, data) for law in beam.roots[:1] if _is_plausible(law)]
     yield plain
-    known: list[Group] = []
-    shortest, extended = min(map(length, plain), default=np.inf), set[float]()
-    patience = effort
+    shortest, patience = min(map(beam.length, plain), default=np.inf), effort
     for _ in range(DEPTH + 2 * (effort - 1)):
-        few = data.take(rng.permutation(data.count)[:SEARCH_ROWS])
-        grower = Grower(few, codes, rng)
-        laws = [new for law in beam if not is_over() for new in grower.extensions(law, known)]
-        laws = fit_all(_varied(laws, few.count)[: 3 * FINALISTS * effort], few, 15)
-        tight = fit_all(laws[: 2 * FINALISTS * effort], data, 15)
-        loose = fit_all((law.released() for law in tight[: FINALISTS * effort]), data, 30)
-        hopes = {snapped_length(law, data): law for law in [*loose[: SNAPPED * effort], *tight]}
-        hopeful = [
-            hopes[hope] for hope in sorted(hopes)[: SNAPPED * effort] if hope < shortest + 10
-        ]
-        plain = sorted((simplest(law, data) for law in hopeful if not is_over()), key=length)
-        plain = list(filter(_is_plausible, plain))
-        yield plain
-        if plain and length(plain[0]) < shortest:
-            shortest = length(plain[0])
+        guessed, free = beam.children(codes)
+        yield (plain := beam.plainest([*free[: SNAPPED * effort], *guessed], shortest))
+        if plain and beam.length(plain[0]) < shortest:
+            shortest = beam.length(plain[0])
         elif not (patience := patience - 1):
             return
-        beam = []
-        parents = [*fit_all((law.released() for law in plain[:1]), data, 10), *loose]
-        if (
-            effort > 1
-        ):  # the best fit is often a mimic, and the way to the law leads past a worse one
-            parents[2:] = [parents[2:][at] for at in rng.permutation(len(parents[2:]))]
-        for law in parents:
-            if len(beam) < WIDTH + effort and round(_promise(law, data.count)) not in extended:
-                extended.add(round(_promise(law, data.count)))
-                beam.append(law)
-        groups = groups_in([*plain[:2], *loose[:3]])[:3]
-        beam += roots * (not set(groups) <= set(known))
-        known = groups
+        beam.choose_parents(plain, free)

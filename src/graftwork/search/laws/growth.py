@@ -23,6 +23,7 @@ FACTORS = {
     "1 g add -2 pow": "=1 >-0.7",
     "g exp": "=0.5 =-1 =-8",
     "g log": "=1 =5",
+    "g log -1 pow": "=3",
     "1 g add log": "=0.2 =3",
     "g tanh": "=1",
     "g asin": ">0.8",
@@ -41,35 +42,11 @@ _SLOTS = {
     "c": (-0.3, 1, 1),
     "-c": (-0.3, -1, 1),
 }
+LONGEST_FACTOR = 1 + max(len(factor.split()) for factor in (*FACTORS, *WAVE_FACTORS))
 GROUPS = 6  # tried at each site
 SITES = 3
 ITERATIONS = 5
 KEPT = 3  # of the starts of each factor
-
-
-def first_laws(data: Data) -> list[Law]:
-    """One power product: as fitted, and as the envelope of a target that changes sign."""
-    logs, column_signs, pivots, y, roots = data.sample
-    size = np.abs(y) * roots
-    weights = np.minimum(size / np.median(size[size > 0]), 1.0)  # small values are mostly noise
-    centred, target = logs - pivots[:, None], np.log(np.maximum(np.abs(y), 1e-300))
-    numbers = np.linalg.lstsq((centred * weights).T, target * weights)[0]
-    numbers[0] -= numbers @ pivots
-
-    def agreement(odd: np.ndarray) -> float:
-        return float(column_signs[odd].prod(axis=0) @ (y * roots))
-
-    odd = max(
-        data.is_signed & False,
-        data.is_signed & (numbers.round() % 2 == 1),
-        key=lambda odd: abs(agreement(odd)),
-    )
-    for flip in np.diag(data.is_signed)[data.is_signed]:
-        odd = max(odd, odd ^ flip, key=lambda odd: abs(agreement(odd)))
-    signs = np.r_[1.0 if agreement(odd) >= 0 else -1.0, odd[1:]]
-    envelope = Law((VARIABLE,), numbers[None], signs[None], np.ones((1, len(signs)), bool))
-    changes_sign = abs(agreement(odd)) < 0.9 * float(size.sum())
-    return [data.fitted(envelope, 30), *[data.fitted(envelope, 0)] * changes_sign]
 
 
 class Site(NamedTuple):
@@ -97,7 +74,7 @@ def _scaling_slots(law: Law) -> list[list[int]]:
     return slots
 
 
-class Grower:
+class Extender:
     def __init__(self, data: Data, codes: Mapping[str, int], rng: np.random.Generator) -> None:
         self.data, self.codes = data, {**codes, "add": ADD, "mul": MUL}
         own = [name for name, code in codes.items() if code >= N_BUILT_IN and ARITIES[code] == 1]
@@ -114,7 +91,10 @@ class Grower:
 
     def extensions(self, law: Law, known: Sequence[Group]) -> list[Law]:
         """Roughly fitted. `known` are groups that other laws have found."""
-        if len(law.ops) > MAX_STEPS - 12 or law.free.sum() > MAX_FREE - 2 * law.free.shape[1]:
+        if (
+            len(law.ops) > MAX_STEPS - LONGEST_FACTOR
+            or law.free.sum() > MAX_FREE - 2 * law.free.shape[1]
+        ):
             return []
         law = self.data.fitted(law, 3) if len(law.ops) > 1 else law
         residuals, jacobian, slopes, values = map(np.array, self.data.linearised(law))

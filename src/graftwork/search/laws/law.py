@@ -8,7 +8,7 @@ import numpy as np
 
 from graftwork.core import powers
 from graftwork.core.operators import CODES
-from graftwork.core.powers import MAX_FREE, Sample, Scratch
+from graftwork.core.powers import MAX_FREE, MAX_STEPS, LogRows, Scratch
 from graftwork.core.rows import padded
 from graftwork.core.store import VARIABLE
 from graftwork.core.tape import Tape
@@ -87,7 +87,7 @@ class Data:
         signs = np.vstack([ones, np.where(columns < 0, -1.0, 1.0)]).take(rows, axis=1)
         roots = np.sqrt(weights / (weights @ (y / largest) ** 2)) / largest
         roots, pivots = np.pad(roots, (0, len(rows) - len(y))), np.r_[0.0, np.median(logs, axis=1)]
-        self.sample = Sample(
+        self.sample = LogRows(
             np.vstack([ones, logs]).take(rows, axis=1), signs, pivots, y[rows], roots
         )
         self.is_signed = signs.min(axis=1) < 0
@@ -107,6 +107,7 @@ class Data:
         self, law: Law, iterations: int, damping: float = 1e-4, linearised: bool = False
     ) -> np.ndarray:
         """In place, for a law with a stack of numbers and signs. Returns their errors."""
+        assert len(law.ops) <= MAX_STEPS  # the kernel trusts that
         errors, parts = np.empty(len(law.numbers)), (law.numbers, law.signs, law.free)
         settings = iterations, damping, linearised
         powers.fit(tape_of(law.ops), *parts, self.sample, self._scratch, *settings, errors)

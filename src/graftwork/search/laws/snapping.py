@@ -10,7 +10,7 @@ import numpy as np
 from graftwork.core.operators import CODES
 from graftwork.formula.rounding import shortest
 from graftwork.search.laws.law import ADD, MUL, Data, Law, tape_of
-from graftwork.search.terms.fitting import solve
+from graftwork.search.solving import solve
 
 # What it costs to write each thing, in the units of n log(error).
 FREE_COST, NODE_COST, ABS_COST = 15.0, 2.0, 6.0

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from graftwork.formula.algebra import Algebra, Expanding, Factoring, chain
+from graftwork.formula.algebra import Algebra, Expanding, Factoring, FactoringToOne, chain
 from graftwork.formula.expression import (
     Column,
     Expression,
@@ -15,9 +15,10 @@ from graftwork.formula.expression import (
     call,
     from_steps,
     number,
+    size,
     substituted,
 )
-from graftwork.formula.plain import PRECISION
+from graftwork.formula.plain import PRECISION, with_plain_forms
 from graftwork.formula.simplify import simplify_exactly
 from graftwork.search.laws.law import Law, tape_of
 
@@ -56,7 +57,7 @@ def forms_of(
     signed_inputs: Collection[Input],
     operators: Mapping[str, Operation],
 ) -> list[Expression]:
-    """Ways to write the law, times its carrier. They use only the operators that are allowed."""
+    """Ways to write the law times its carrier, with these operators alone. Shortest first."""
     stand_ins = [Column(str(index)) for index in range(len(columns))]
     meanings: dict[Token, Expression] = dict(zip(stand_ins, columns, strict=True))
     signed = [
@@ -71,14 +72,13 @@ def forms_of(
         raw = expression_of(law, [(stand_in,) for stand_in in stand_ins], are_signed, operators)
         factored = whole(Factoring(operators, signed).simplified(raw))
         factoring, plain = Factoring(operators, signed_inputs), Algebra(operators)
-        forms = [way.simplified(whole(raw)) for way in (factoring, plain, Expanding(operators))]
+        ways = factoring, plain, Expanding(operators), FactoringToOne(operators, signed_inputs)
+        forms = [way.simplified(whole(raw)) for way in ways]
         if any(len(column) > 1 for column in columns) or carrier:
             forms += [plain.simplified(factored), factoring.simplified(factored), factored]
     except ArithmeticError:  # a double cannot hold some constant
         return []
     allowed = {*operators, "add", "sub", "neg"}
-    return [
-        form
-        for form in dict.fromkeys(map(_without_ones, forms))
-        if all(token.operator in allowed for token in form if isinstance(token, Operation))
-    ]
+    forms = list(dict.fromkeys(map(_without_ones, forms)))
+    forms = [f for f in forms if all(t.operator in allowed for t in f if isinstance(t, Operation))]
+    return sorted(forms, key=lambda form: size(with_plain_forms(form, operators)))

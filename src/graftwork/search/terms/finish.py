@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graftwork.formula.algebra import Algebra, Linear, signed_sum
+from graftwork.formula.algebra import Algebra, Expanding, Linear, signed_sum
 from graftwork.formula.expression import (
     Apply,
     Expression,
@@ -19,7 +19,7 @@ from graftwork.formula.expression import (
 )
 from graftwork.formula.plain import plain_values, with_plain_forms
 from graftwork.formula.rounding import round_constants, shortest
-from graftwork.formula.simplify import simplify_exactly, with_minus_signs
+from graftwork.formula.simplify import simplify_exactly, tidied
 from graftwork.search.terms.domain import conditions, without_idle_caps
 from graftwork.search.terms.fitting import Sum
 from graftwork.search.terms.models import Model, Written
@@ -59,48 +59,38 @@ class Finisher:
     def __init__(self, task: Task, positions: np.ndarray) -> None:
         self.task, self.table, self.rules = task, task.table, task.rules
         self.rows = task.rows(positions[:: -(-len(positions) // SAMPLE_ROWS)])
-        pairs = zip(task.leaves, task.scales, strict=True)
+        pairs = zip(task.leaves.expressions, task.leaves.scales, strict=True)
         self.leaves = [call("div", leaf, number(scale)) for leaf, scale in pairs]
         self.algebra = Algebra(task.rules.operators)
 
     def __call__(self, model: Model | Written) -> Finished | None:
-        """None if a double cannot hold the constants in the user's units."""
+        """None if it lacks a value in some row, or a double cannot hold one of its constants."""
         try:
             leeway = self._leeway(model)
-            scores = (
-                [self._whole(model, leeway)]
-                if isinstance(model, Written)
-                else self._sums(model, leeway)
-            )
+            if isinstance(model, Written):
+                rounded = self._whole(model, leeway)
+                scores = [simplify_exactly(rounded) if model.is_law else tidied(rounded)]
+                constants = tuple(token.value for token in rounded if isinstance(token, Number))
+            else:
+                scores, constants = self._sums(model, leeway), ()
         except ArithmeticError:
             return None
-        constants = tuple(token.value for token in scores[0] if isinstance(token, Number))
-        is_law = isinstance(model, Written) and model.constants is None
-        if isinstance(model, Written):
-            scores = [simplify_exactly(scores[0]) if is_law else with_minus_signs(scores[0])]
-        if is_law or _is_exact(model):
-            plain = [with_plain_forms(score) for score in scores]
-            scores = scores if "div" not in self.rules.operators or self._breach(plain) else plain
+        if _is_exact(model) or (isinstance(model, Written) and model.is_law):
+            plain = [with_plain_forms(score, self.rules.operators) for score in scores]
+            scores = scores if self._breach(plain) else plain
         breach, scores = self._breach(scores), list(map(self._bounded, scores))
-        is_trusted = (
-            model.proven
-            and isinstance(model, Model)
-            and not self.rules.units
-            and not _is_exact(model)
-        )
-        if is_trusted or self.table.is_safe(scores):
+        is_as_proven = isinstance(model, Model) and not self.rules.units and not _is_exact(model)
+        if (model.proven and is_as_proven) or self.table.is_safe(scores):
             return Finished(tuple(scores), (), True, breach, constants)
-        domain = (
-            one for score in scores for one in conditions(score, self.table, self.rows.positions)
-        )
+        positions = self.rows.positions
+        if not all(self.table.has_values(score, positions) for score in scores):
+            return None
+        domain = (one for score in scores for one in conditions(score, self.table, positions))
         return Finished(tuple(scores), tuple(dict.fromkeys(domain)), False, breach, constants)
 
     def _bounded(self, score: Expression) -> Expression:
-        return (
-            simplify_exactly(self.rules.bounded(score))
-            if len(score) == 1
-            else self.rules.bounded(score)
-        )
+        bounded = self.rules.bounded(score)
+        return simplify_exactly(bounded) if len(score) == 1 else bounded
 
     def _breach(self, scores: list[Expression]) -> str | None:
         if sum(self.rules.cost(self._bounded(score)) for score in scores) > self.rules.max_size:
@@ -111,13 +101,13 @@ class Finisher:
         task, rows = self.task, self.rows
         weights, error = rows.weights, 1.0
         if not task.n_classes:  # rows count as the loss makes them count
-            objective = task.objective(rows, rows.target[None], 0, rows.link._replace(carrier=None))
+            objective = task.whole_objective(rows)
             weights = objective.working(rows.pad(model.scores(rows)[0]))[0]
             error = np.sqrt(model.loss / weights.sum())
         tolerance = max((ROUNDING_SHARE if error > ROUNDING_NOISE else 1.0) * error, FINEST)
         if not np.isfinite(tolerance):
             raise ArithmeticError
-        is_centred = isinstance(model, Model) and not task.carrier
+        is_centred = isinstance(model, Model) and not task.leaves.carrier
         return Leeway(tolerance * task.y_scale, weights[: rows.count] / weights.sum(), is_centred)
 
     def _whole(self, model: Written, leeway: Leeway) -> Expression:
@@ -134,10 +124,11 @@ class Finisher:
 
     def _sums(self, model: Model, leeway: Leeway) -> list[Expression]:
         task = self.task
-        layouts = (False, True) if task.carrier else (False,)
+        layouts = [(self.algebra, False), *[(self.algebra, True)] * bool(task.leaves.carrier)]
+        layouts += [(Expanding(self.rules.operators), False)] * _is_exact(model)  # terms may cancel
         scores = [
             min(
-                (self._score(total, model, leeway, outside) for outside in layouts),
+                (self._score(total, model, leeway, *layout) for layout in layouts),
                 key=self.rules.cost,
             )
             for total in model.sums
@@ -149,20 +140,19 @@ class Finisher:
         return scores
 
     def _score(
-        self, total: Sum, model: Model, leeway: Leeway, is_carrier_outside: bool
+        self, total: Sum, model: Model, leeway: Leeway, algebra: Algebra, is_carrier_outside: bool
     ) -> Expression:
         task, rows = self.task, self.rows
-        signed = self.algebra.signed_terms(
-            linear := self._linear(total, is_carrier_outside, _is_exact(model))
-        )
+        linear = self._linear(total, algebra, is_carrier_outside, _is_exact(model))
+        signed = algebra.signed_terms(linear)
         signed += [(linear.constant < 0, number(abs(linear.constant)))] * bool(
-            task.carrier and linear.constant
+            task.leaves.carrier and linear.constant
         )
         numbers = set().union(*(_numbers(term) for _, term in signed))
         kept = plain_values(numbers) if self.rules.units or _is_exact(model) else {}
         terms = self._rounded([term for _, term in signed], leeway, model.proven, kept)
         signs = np.array([-1.0 if signed[k][0] else 1.0 for k in terms])
-        wanted = rows.link._replace(limits=None)(total.scores(rows.columns))[: rows.count]
+        wanted = rows.frame._replace(limits=None)(total.scores(rows.columns))[: rows.count]
         rest = wanted * task.y_scale + task.y_level - signs @ self._values(list(terms.values()))
         if not leeway.spread(rest) <= 10 * leeway.tolerance + 1e-7 * task.y_scale:
             raise ArithmeticError
@@ -172,9 +162,11 @@ class Finisher:
             parts.append((intercept < 0, number(abs(intercept))))
         return signed_sum(parts)
 
-    def _linear(self, total: Sum, is_carrier_outside: bool, is_exact: bool) -> Linear:
+    def _linear(
+        self, total: Sum, algebra: Algebra, is_carrier_outside: bool, is_exact: bool
+    ) -> Linear:
         """The sum in the user's units. Its constant is right only under a carrier."""
-        task, algebra, linear = self.task, self.algebra, Linear()
+        task, linear = self.task, Linear()
         trees = np.split(total.tape.steps(), total.tape.ends + 1)
         for steps, weight in zip(trees, total.weights.tolist(), strict=False):
             if weight:
@@ -183,10 +175,10 @@ class Finisher:
                     without_idle_caps(term, self.table, self.rows.positions) if is_exact else term
                 )
                 linear.add(algebra.linear(term), weight * task.y_scale)
-        if not task.carrier:
+        if not task.leaves.carrier:
             return linear
         linear.constant += total.intercept * task.y_scale
-        carrier = call("div", task.carrier, number(task.carrier_scale))
+        carrier = call("div", task.leaves.carrier, number(task.leaves.carrier_scale))
         if is_carrier_outside:
             return algebra.linear(call("mul", carrier, algebra.write(linear)))
         whole = Linear().add(algebra.linear(carrier), linear.constant)

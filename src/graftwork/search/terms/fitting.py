@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from graftwork.core.moments import standardise
 from graftwork.core.store import CONSTANT
 from graftwork.core.tape import Tape
+from graftwork.search.solving import solve, solve_signed
 from graftwork.search.terms.candidates import Space
 from graftwork.search.terms.objectives import Objective
-
-JITTER = 1e-13  # keeps equal terms from making a system singular
 
 
 class Sum(NamedTuple):
@@ -33,27 +31,6 @@ class Fit(NamedTuple):
     scores: np.ndarray
     loss: float
     penalised: float
-
-
-def solve(gram: np.ndarray, ridge: np.ndarray, right: np.ndarray) -> np.ndarray:
-    if not len(gram):
-        return right
-    _, solution, failed = dposv(gram + np.diag(ridge + JITTER), right)
-    return np.zeros_like(right) if failed else solution
-
-
-def solve_signed(
-    gram: np.ndarray, ridge: np.ndarray, right: np.ndarray, signs: np.ndarray
-) -> np.ndarray:
-    """With each unknown of its sign, or else 0. A sign of 0 allows any, and NaN none."""
-    is_active = ~np.isnan(signs)
-    while True:
-        solution, own = np.zeros(len(right)), np.flatnonzero(is_active)
-        solution[own] = solve(gram[np.ix_(own, own)], ridge[own], right[own])
-        wrongness = np.nan_to_num(-solution * signs)
-        if wrongness.max(initial=0.0) <= 0:
-            return solution
-        is_active[wrongness.argmax()] = False
 
 
 @dataclass
@@ -85,6 +62,13 @@ class Fitter:
         outputs = tape.outputs(self.columns)
         amplitudes = self.amplitudes(tape, outputs)
         fit = self.newton(tape, outputs, amplitudes, scores)
+        before = 0.0 if self.objective.is_quadratic else self.objective.loss(scores)
+        for stride in (
+            (0.4, 0.15, 0.05) if before else ()
+        ):  # a full step may leave the loss's domain
+            if not fit.loss < 2 * before:
+                trial = self.newton(tape, outputs, amplitudes, scores, stride)
+                fit = trial if not trial.penalised >= fit.penalised and trial.loss < np.inf else fit
         for _ in range(0 if self.objective.is_quadratic else newton_steps - 1):
             better = self.newton(tape, outputs, amplitudes, fit.scores)
             if not better.penalised < fit.penalised:
@@ -95,9 +79,15 @@ class Fitter:
         return fit
 
     def newton(
-        self, tape: Tape, outputs: np.ndarray, amplitudes: np.ndarray, scores: np.ndarray
+        self,
+        tape: Tape,
+        outputs: np.ndarray,
+        amplitudes: np.ndarray,
+        scores: np.ndarray,
+        stride: float = 1.0,
     ) -> Fit:
         weights, target = self.objective.working(scores)
+        target = target if stride == 1 else scores + stride * (target - scores)
         total = weights.sum()
         shares, basis = weights / total, outputs.copy()
         means, spreads = standardise(basis, shares)

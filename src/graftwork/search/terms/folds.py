@@ -55,7 +55,7 @@ def default_splits(
 class Entry(NamedTuple):
     """One setting of the search: what it makes of all rows, and how it did out of fold."""
 
-    family: str  # "mean", "linear", "clipped", "bounded", "terms", "law" or "given"
+    family: str  # "mean", "carrier", "linear", "clipped", "bounded", "terms", "law" or "given"
     style: Style | None  # None for all but terms
     limit: int  # of size; a whole formula has none, and is checked once it is printed
     model: Model | Written
@@ -63,6 +63,10 @@ class Entry(NamedTuple):
     scores: np.ndarray  # the validated rows of each fold, side by side
     losses: np.ndarray
     error: float
+
+    @property
+    def models(self) -> list[Model | Written]:
+        return [*self.fold_models, self.model]
 
     @property
     def is_whole(self) -> bool:
@@ -74,11 +78,13 @@ class Folds:
     def __init__(
         self,
         task: Task,
-        training: np.ndarray,
         splits: Sequence[Split],
+        n_groups: float,
         seconds: float,
         rng: np.random.Generator,
     ) -> None:
+        """`n_groups` is how many independent groups the training rows form, at most."""
+        training = np.arange(task.table.n_training)
         most = most_rows(len(task.leaves), seconds)
 
         def capped(positions: np.ndarray) -> np.ndarray:
@@ -94,6 +100,7 @@ class Folds:
         if len(splits) == 1 and len(splits[0][0]) == len(training):
             self.final_positions = fitted.pop()
         self.fitted = [task.rows(positions) for positions in (*fitted, self.final_positions)]
+        self.n_independent = min(n_groups, 1 / (self.fitted[-1].weights ** 2).sum())
         self.held = [task.rows(positions) for positions in held]
         self.positions = np.concatenate(held)
         self.target = np.concatenate([rows.target[: rows.count] for rows in self.held])
@@ -113,12 +120,15 @@ class Folds:
             return earlier._replace(model=final)
         pairs = zip(fold_models, self.held, strict=True)
         scores = np.hstack([model.scores(rows) for model, rows in pairs])
-        losses = self.task.row_losses(scores, self.target)
+        losses = self.task.row_losses(scores, self.target, self.task.slack[self.positions])
         error = float(losses @ self.weights)
         return Entry(family, style, limit, final, fold_models, scores, losses, error)
 
     def validated_error(self, entry: Entry) -> float:
         return self.task.reported(entry.scores, self.target, self.weights)
+
+    def validated_loss(self, entry: Entry) -> float:
+        return float(self.task.users_losses(self.target, entry.scores[0]) @ self.weights)
 
     def train_error(self, entry: Entry) -> float:
         rows = self.fitted[-1]

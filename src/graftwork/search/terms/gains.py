@@ -3,7 +3,8 @@
 import numpy as np
 
 from graftwork.core.moments import standardise
-from graftwork.search.terms.fitting import Fit, Fitter, solve
+from graftwork.search.solving import solve
+from graftwork.search.terms.fitting import Fit, Fitter
 
 
 class Appraiser:

@@ -29,7 +29,7 @@ def fitted(
     values = np.empty(0)
     if given.starts:
         constants, own = Constants(given, task.table, rows.positions), slice(rows.count)
-        objective = task.objective(rows, rows.target[None], 0, rows.link._replace(carrier=None))
+        objective = task.whole_objective(rows)
 
         def problem(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             weights, target = objective.working(scores)
@@ -54,11 +54,11 @@ def fitted(
 
 def seeds(task: Task, model: Model | Written) -> list[Tape]:
     """The formula, and each term of it, over the task's leaves. Under units it cannot be that."""
-    inputs = [leaf[0] for leaf in task.leaves if isinstance(leaf[0], Input)]
+    inputs = [leaf[0] for leaf in task.leaves.expressions if isinstance(leaf[0], Input)]
     scaled: dict[Token, Expression] = {}
     for leaf, low in zip(task.table.inputs, task.table.box[:, 0], strict=True):
         scaled[leaf] = number(low)  # one that never varies is no leaf
-    for leaf, scale in zip(inputs, task.scales, strict=False):
+    for leaf, scale in zip(inputs, task.leaves.scales, strict=False):
         scaled[leaf] = call("mul", number(scale), (leaf,))
     if task.rules.units or not isinstance(model, Written) or not np.isfinite(model.loss):
         return []

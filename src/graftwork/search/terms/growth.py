@@ -1,13 +1,13 @@
 """Growing one sum of terms, a move at a time: add a term, replace one, or drop one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graftwork.core.evaluator import Evaluator
 from graftwork.core.rows import Rows
-from graftwork.core.store import INDEX, Store
+from graftwork.core.store import INDEX, Step, Store
 from graftwork.core.tape import Tape
 from graftwork.search.terms.candidates import Candidates, Proposer, Space
 from graftwork.search.terms.fitting import Fit, Fitter, Sum
@@ -45,9 +45,10 @@ class Grower:
         self.overhead = space.overhead
         self.propose = Proposer(self.store, space, style.needs_proof)
         self.fitter = Fitter(rows.columns, space, objective, 0.0, style.needs_proof)
-        self.pool = np.empty(0, INDEX)
-        self.terms = self.guard.first_leaves().astype(INDEX) if self.guard else self.pool
-        self.sizes = space.costs[0][self.terms]
+        self.terms = self.pool = np.empty(0, INDEX)
+        self.sizes = np.empty(0)
+        if self.guard:
+            self._take(self.guard.first_terms(space.costs[0], self.overhead))
         self.fit = self.fitter.weigh(Tape.of(self.store, self.terms), scores)
         self.price = np.inf  # the gain that a node had to bring at the last move
         self._just_dropped = False
@@ -69,10 +70,13 @@ class Grower:
         if trial.penalised < self.fitter.measured(model, outputs, amplitudes).penalised:
             self.fit = trial
 
+    def _take(self, steps: Sequence[Step] | np.ndarray) -> None:
+        self.terms = self.store.build(steps)
+        self.sizes = self.propose(self.terms, self.terms, 0, self.rng).sizes
+
     def restore(self, model: Sum) -> None:
         """Go back to an earlier model."""
-        self.terms = self.store.build(model.tape.steps())
-        self.sizes = self.propose(self.terms, self.terms, 0, self.rng).sizes
+        self._take(model.tape.steps())
         outputs = model.tape.outputs(self.rows.columns)
         self.fit = self.fitter.measured(model, outputs, self.fitter.amplitudes(model.tape, outputs))
 

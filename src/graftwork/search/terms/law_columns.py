@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graftwork.formula.expression import Column, Expression, Input, call
+from graftwork.formula.expression import Expression, call
+from graftwork.search.terms.leaves import are_tests
 from graftwork.search.terms.models import Model, View
 from graftwork.search.terms.task import Task
 
@@ -25,26 +26,24 @@ def column_sets(task: Task, guide: Model, rows: View) -> list[Columns]:
     """Those that matter, and the same with pairs as differences or sums. Last come all, if few."""
     slopes, spreads = _slopes(guide, rows)
     effects = np.sqrt((slopes**2).mean(axis=1)) * spreads
-    is_number = [
-        not isinstance(leaf[-1], Input) or isinstance(leaf[-1], Column) for leaf in task.leaves
-    ]
+    is_number = ~are_tests(task.leaves.expressions)
     order = np.arange(len(effects)) if task.rules.units else (-effects).argsort(kind="stable")
     usable = _independent([place for place in order.tolist() if is_number[place]], task, rows)
     if not task.rules.units and (effects[usable] ** 2).sum() < COVERED * (effects**2).sum():
         return []
 
     def plain(places: list[int]) -> Columns:
-        mixing = (np.arange(len(effects)) == np.array(places)[:, None]) * task.scales
-        return Columns([task.leaves[place] for place in places], mixing)
+        mixing = (np.arange(len(effects)) == np.array(places)[:, None]) * task.leaves.scales
+        return Columns([task.leaves.expressions[place] for place in places], mixing)
 
     is_needed = effects > IDLE * np.sqrt(guide.loss)
-    if guard := task.space.guard:
+    if guard := task.leaves.space.guard:
         is_needed |= guard.holders.any(axis=1)
     needed = [place for place in usable if is_needed[place] or task.rules.units] or usable
     if not needed:
         return []
     sets = [plain(needed)]
-    if paired := _paired(sets[0], slopes[needed] / task.scales[needed, None]):
+    if paired := _paired(sets[0], slopes[needed] / task.leaves.scales[needed, None]):
         sets.append(paired)
     return sets + [plain(usable)] * (len(usable) > len(needed))
 
@@ -61,7 +60,8 @@ def _slopes(guide: Model, rows: View) -> tuple[np.ndarray, np.ndarray]:
             for side in (0.3, -0.3)
         ]
         scores = []
-        for columns[place] in ends:
+        for end in ends:
+            columns[place] = end
             scores.append(guide.sums[0].scores(columns))
         columns[place] = middle
         slopes[place] = np.nan_to_num(

@@ -127,13 +127,13 @@ def linear_models(
     task: Task, rows: View, clipped: bool, is_over: Callable[[], bool]
 ) -> list[Model]:
     """One model for each strength of the penalty."""
-    tape, space = Tape.from_steps(_columns(rows, clipped)), task.space
+    tape, space = Tape.from_steps(_columns(rows, clipped)), task.leaves.space
     basis = tape.outputs(rows.columns)
     means, spreads = standardise(basis, rows.weights)
     nodes = len(tape.ops) + int(space.costs[0].sum()) + (space.overhead - 1) * len(basis)
     if task.n_classes:
         fits = _logistic(basis, rows, task.n_classes, is_over)
-    elif (objective := task.objective(rows, rows.target[None], 0)).is_quadratic:
+    elif (objective := task.whole_objective(rows)).is_quadratic:
         fits = _ridge(basis, rows.weights, rows.target, rows.count, is_over)
     else:
         fits = _reweighted_ridge(basis, rows, objective, is_over)
@@ -142,6 +142,6 @@ def linear_models(
         slopes = np.where(slopes * signs >= 0, slopes, 0.0)
         pairs = zip(slopes / spreads, levels, strict=True)
         sums = tuple(Sum(tape, weights, level - weights @ means) for weights, level in pairs)
-        loss = task.mean_loss(rows.link(slopes @ basis + levels[:, None]), rows)
+        loss = task.mean_loss(rows.frame(slopes @ basis + levels[:, None]), rows)
         models.append(Model(sums, task.n_scores * (1 + nodes), loss))
     return models

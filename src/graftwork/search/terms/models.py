@@ -9,7 +9,7 @@ from graftwork.core.store import VARIABLE
 from graftwork.formula.expression import Expression
 from graftwork.search.table import Table
 from graftwork.search.terms.fitting import Sum
-from graftwork.search.terms.objectives import Link
+from graftwork.search.terms.objectives import Frame
 
 
 class View(Rows):
@@ -17,13 +17,14 @@ class View(Rows):
 
     table: Table
     positions: np.ndarray  # in the table
-    link: Link
+    slack: np.ndarray
+    frame: Frame
     y_level: float
     y_scale: float
 
     def scores_of(self, values: np.ndarray) -> np.ndarray:
         """From a whole formula's values, in the user's units."""
-        return self.link.clipped((values - self.y_level) / self.y_scale)
+        return self.frame.clipped((values - self.y_level) / self.y_scale)
 
     def pad(self, values: np.ndarray) -> np.ndarray:
         return np.pad(values, (0, self.width - self.count), "edge")
@@ -39,7 +40,7 @@ class Model(NamedTuple):
     limits: tuple[float, float] | None = None  # of the score, printed as max and min
 
     def scores(self, rows: View) -> np.ndarray:
-        scores = rows.link(np.array([total.scores(rows.columns) for total in self.sums]))
+        scores = rows.frame(np.array([total.scores(rows.columns) for total in self.sums]))
         return (scores.clip(*self.limits) if self.limits else scores)[:, : rows.count]
 
     @property
@@ -56,6 +57,10 @@ class Written(NamedTuple):
     loss: float
     proven: bool
     constants: tuple[float, ...] | None = None  # the fitted ones, if the user gave it
+
+    @property
+    def is_law(self) -> bool:
+        return self.constants is None
 
     def scores(self, rows: View) -> np.ndarray:
         return rows.scores_of(rows.table.values([self.expression], rows.positions))

@@ -11,7 +11,7 @@ from graftwork.search.knowledge.losses import RowLoss
 LOG_ODDS_REACH = 2.0
 
 
-class Link(NamedTuple):
+class Frame(NamedTuple):
     """How a sum becomes a prediction: times each row's carrier, and then held within limits."""
 
     carrier: np.ndarray | None = None
@@ -115,11 +115,11 @@ class Shaped(_Unscaled):
     y: np.ndarray
     weights: np.ndarray
     row_loss: RowLoss
-    link: Link
+    frame: Frame
     is_quadratic = False
 
     def loss(self, scores: np.ndarray) -> float:
-        return float(self.row_loss(self.y, self.link(scores)) @ self.weights)
+        return float(self.row_loss(self.y, self.frame(scores)) @ self.weights)
 
     def _slope(self, predicted: np.ndarray) -> np.ndarray:
         """From the side of the target, where the loss is sure to have a value."""
@@ -128,14 +128,17 @@ class Shaped(_Unscaled):
         return np.nan_to_num(rise / step, posinf=0.0, neginf=0.0)
 
     def working(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        y, raw = self.y, self.link._replace(limits=None)(scores)
-        predicted = self.link.clipped(raw)
+        y, raw = self.y, self.frame._replace(limits=None)(scores)
+        predicted = self.frame.clipped(raw)
         miss = predicted - y
         # A row that happens to be met would get all the weight, and pin the fit where it is.
         reach = np.maximum(np.abs(miss), np.median(np.abs(miss)) / 2 + 1e-9)
-        far = self.link.clipped(y + np.copysign(reach, miss))
+        far = self.frame.clipped(y + np.copysign(reach, miss))
         far = np.where(far == y, y - np.copysign(reach, miss), far)
-        slope, curvature = self._slope(predicted), np.abs(self._slope(far) / (far - y)) / 2 + 1e-12
+        slope, curvature = self._slope(predicted), np.abs(self._slope(far) / (far - y)) / 2
+        # `far` may lie outside the loss's domain.
+        curvature = np.where(curvature > 0, curvature, np.abs(slope) / (2 * np.abs(miss) + 1e-300))
+        curvature += 1e-12
         is_idle = (raw != predicted) & (miss * (raw - predicted) <= 0)  # beyond a limit, as y is
         target = np.where(is_idle, raw, predicted - slope / (2 * curvature))
-        return self.link.divided(self.weights * curvature * np.where(is_idle, 1e-6, 1.0), target)
+        return self.frame.divided(self.weights * curvature * np.where(is_idle, 1e-6, 1.0), target)

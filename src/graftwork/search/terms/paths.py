@@ -23,12 +23,19 @@ class Path:
         self.task, self.rows, self.style, self.is_over = task, rows, style, is_over
         self.scores = np.array([s.scores(rows.columns) for s in task.constant_model(rows).sums])
         self.growers = [
-            Grower(rows, task.space, style, task.objective(rows, self.scores, k), level, [*seed, k])
+            Grower(
+                rows,
+                task.leaves.space,
+                style,
+                task.objective(rows, self.scores, k),
+                level,
+                [*seed, k],
+            )
             for k, level in enumerate(self.scores.copy())
         ]
         self.scores = (
             np.array([grower.fit.scores for grower in self.growers])
-            if task.space.guard
+            if task.leaves.space.guard
             else self.scores
         )
         self.models: list[Model] = []
@@ -103,7 +110,7 @@ class Path:
 
     def _record(self) -> None:
         sums = tuple(grower.fit.model for grower in self.growers)
-        loss = self.task.mean_loss(self.rows.link(self.scores), self.rows)
+        loss = self.task.mean_loss(self.rows.frame(self.scores), self.rows)
         self._keep(Model(sums, self.size, loss, self.style.needs_proof))
 
     def _keep(self, model: Model) -> None:

@@ -1,24 +1,24 @@
 """The search: several families of models, all validated on the same folds."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from time import monotonic as now
 
 from graftwork.core.workers import Workers
 from graftwork.formula.expression import Expression, number
 from graftwork.search.knowledge.given import Given
 from graftwork.search.progress import Callback, Progress
 from graftwork.search.terms import givens
+from graftwork.search.terms.clock import Clock
 from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
-from graftwork.search.terms.journal import Journal, Stage
+from graftwork.search.terms.journal import Stage
 from graftwork.search.terms.law_columns import column_sets
 from graftwork.search.terms.laws import SHORT_LAW, LawSearch
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.lockstep import Lockstep
-from graftwork.search.terms.models import Model, Written
+from graftwork.search.terms.models import Model, View, Written
 from graftwork.search.terms.paths import EXACT
 from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
 
@@ -42,25 +42,20 @@ class Search:
         folds: Folds,
         givens: Sequence[Given],
         seed: int,
-        seconds: float,
+        clock: Clock,
         callback: Callback | None,
         workers: Workers,
-        journal: Journal,
     ) -> None:
         self.folds, self.task, self.givens, self.seed = folds, (task := folds.task), givens, seed
-        self.workers, self.callback, self.journal = workers, callback, journal
-        self.started, self.deadline, self.stopped = now(), now() + seconds, False
-        self.max_size = max(task.rules.max_size - task.frame_size, task.n_scores)  # of the sums
-        self.sizes = [task.n_scores + (step - 1) * task.breadth for step in SIZES]
-        if self.max_size < math.inf:
-            self.sizes = [step for step in self.sizes if step < self.max_size] + [
-                int(self.max_size)
-            ]
+        self.clock, self.callback, self.workers = clock, callback, workers
+        self.max_size = max(task.rules.max_size - task.leaves.frame_size, task.n_scores)  # of sums
+        steps = (task.n_scores + (step - 1) * task.breadth for step in SIZES)
+        self.sizes = [step for step in steps if step < self.max_size]
+        self.sizes += [int(self.max_size)] if self.max_size < math.inf else []
         self.finish = Finisher(task, folds.final_positions)
         self.families: dict[str, list[Entry]] = {}  # the mean comes first
         self._may_clip = {"min", "max"} <= set(task.rules.operators)
-        self._has_term = False
-        self._laws = LawSearch(folds, self.finish, self._is_late)
+        self._laws = LawSearch(folds, self.finish, clock.is_late)
         self._law_columns: list[list[Expression]] = []
         self._n_runs = self._n_law_searches = self._fruitless_law_searches = 0
 
@@ -89,7 +84,7 @@ class Search:
         if not self._is_over() and self._unexplained() < LOW_NOISE and not self._has_short_law():
             self._grow(UNPROVEN, 0.9, 1.0)
         effort = 1
-        while self.deadline < math.inf and not self._is_over():
+        while self.clock.is_limited and not self._is_over():
             self._search_harder(effort := min(2 * effort, MAX_EFFORT))
         self._report(1.0)
 
@@ -98,27 +93,23 @@ class Search:
 
     def _add_constants(self) -> None:
         task, fitted = self.task, self.folds.fitted
-        if task.carrier:  # the mean has the wrong unit, and is only there to be compared with
-            levels = [task.best_level(rows, rows.link._replace(carrier=None)) for rows in fitted]
-            self._add(
-                "mean",
-                [
-                    task.written(number(level * task.y_scale), rows)
-                    for level, rows in zip(levels, fitted, strict=True)
-                ],
-            )
-        self._add("carrier" if task.carrier else "mean", list(map(task.constant_model, fitted)))
+
+        def mean(rows: View) -> Written:
+            level = task.best_level(rows, rows.frame._replace(carrier=None))
+            return task.written(number(level * task.y_scale), rows)
+
+        if task.leaves.carrier:  # the mean has the wrong unit, and is only there to compare with
+            self._add("mean", list(map(mean, fitted)))
+        self._add(
+            "carrier" if task.leaves.carrier else "mean", list(map(task.constant_model, fitted))
+        )
 
     def _add_linear(self, clipped: bool) -> None:
         if self.task.rules.units:  # a plain sum of the columns would break them
             return
-        fitted = self.folds.fitted
-        due = now() + (self.deadline - now()) / 4
+        fitted, is_over = self.folds.fitted, self.clock.alarm(0.25)
         fits = self.workers.map(
-            lambda rows: linear_models(
-                self.task, rows, clipped, lambda: self.stopped or now() > due
-            ),
-            fitted,
+            lambda rows: linear_models(self.task, rows, clipped, is_over), fitted
         )
         bounding = self._may_clip and len(self.task.leaves) > WIDE and not self.task.n_classes
         for models in zip(*fits, strict=True):
@@ -128,21 +119,16 @@ class Search:
                 self._add("bounded", list(map(bounded, fitted, models)), models[-1].size + 4)
 
     def _add_givens(self) -> None:
+        def on_fold(index: int, fold: int) -> Model | Written:
+            rows, seed = self.folds.fitted[fold], [self.seed, 0, 0, index, fold]
+            return givens.fitted(self.task, self.givens[index], rows, seed, self.clock.is_late)
+
         def fit(index: int) -> Stage:
-            models = self.workers.map(
-                lambda k: givens.fitted(
-                    self.task,
-                    self.givens[index],
-                    self.folds.fitted[k],
-                    [self.seed, 0, 0, index, k],
-                    self._is_late,
-                ),
-                range(len(self.folds.fitted)),
-            )
-            return Stage([list(models)])
+            folds = range(len(self.folds.fitted))
+            return Stage([list(self.workers.map(partial(on_fold, index), folds))])
 
         for index in range(len(self.givens)):
-            self._add("given", self._staged(f"given {index}", partial(fit, index)).models[0])
+            self._add("given", self.clock.staged(f"given {index}", partial(fit, index)).models[0])
 
     def _grow(self, style: Style, done_before: float = 0.0, done_after: float = 0.0) -> str:
         """Returns the name of the new family."""
@@ -150,22 +136,20 @@ class Search:
         name, seed = f"run {self._n_runs}", [self.seed, self._n_runs]
 
         def grow() -> Stage:
-            lockstep = Lockstep(self.folds, style, seed, self.workers, self._is_late)
+            lockstep = Lockstep(self.folds, style, seed, self.workers, self.clock.is_late)
             for entry in self.families.get("given", ()):
-                for path, model in zip(
-                    lockstep.paths, [*entry.fold_models, entry.model], strict=False
-                ):
+                for path, model in zip(lockstep.paths, entry.models, strict=False):
                     path.seeds += givens.seeds(self.task, model)
             for done in lockstep.run(self.sizes, self.max_size):
-                self.families[name], self._has_term = lockstep.entries, True
+                self.families[name], self.clock.may_run_out = lockstep.entries, True
                 self._report(done_before + (done_after - done_before) * done)
-            return Stage([[*entry.fold_models, entry.model] for entry in lockstep.entries])
+            return Stage([entry.models for entry in lockstep.entries])
 
-        stage = self._staged(f"{name}: {style.name} {style.effort}", grow)
+        stage = self.clock.staged(f"{name}: {style.name} {style.effort}", grow)
         if name not in self.families:
             pairs = zip(self.sizes, stage.models, strict=False)
             self.families[name] = [self.folds.entry("terms", style, *pair) for pair in pairs]
-            self._has_term = True
+            self.clock.may_run_out = True
         return name
 
     def _seek_law(self, effort: int) -> None:
@@ -185,7 +169,7 @@ class Search:
             models = laws.improved(sets, self._leader(), [self.seed, 0, count], effort)
             return Stage([list(models)] if models else [], laws.shortest)
 
-        stage = self._staged(f"law {count}: {effort}", seek)
+        stage = self.clock.staged(f"law {count}: {effort}", seek)
         laws.shortest = stage.shortest
         self._fruitless_law_searches = 0 if stage.models else self._fruitless_law_searches + 1
         for models in stage.models:
@@ -196,7 +180,7 @@ class Search:
         may_be_law = self._unexplained() < NOISIEST_LAW or "law" in self.families
         for _ in range(LAW_RESTARTS if may_be_law else 1):
             self._seek_law(effort=2)
-        if self._has_short_law() and self._laws.is_possible:
+        if self._has_short_law():
             return
         runs = {name: family for name, family in self.families.items() if family[0].style}
         best = min(runs, key=lambda name: least_error(runs[name]))
@@ -204,19 +188,6 @@ class Search:
             again = self._grow(replace(style, effort=effort))
             is_better = least_error(self.families[again]) < least_error(runs[best])
             del self.families[best if is_better else again]
-
-    def _staged(self, name: str, work: Callable[[], Stage]) -> Stage:
-        """What a checkpoint recalls of a stage, or else its result, which then goes into it."""
-        if stage := self.journal.recalled(name):
-            self.started, self.deadline = (
-                self.started - stage.seconds,
-                self.deadline - stage.seconds,
-            )
-            return stage
-        started, stage = now(), work()
-        if not self._is_late():  # one that was cut short is done again
-            self.journal.note(name, stage._replace(seconds=now() - started))
-        return stage
 
     def _leader(self) -> Entry:
         """A user's formula may break a constraint, and then ends no search."""
@@ -231,18 +202,13 @@ class Search:
         variance = self.families["mean"][0].error
         return 1.0 if self.task.n_classes else self._leader().error / (variance or 1.0)
 
-    def _is_late(self) -> bool:
-        # However short the time, the first term is worth waiting for.
-        return self.stopped or (now() > self.deadline and self._has_term)
-
     def _is_over(self) -> bool:
         is_settled = self._fruitless_law_searches >= LAW_RESTARTS and self._has_short_law()
-        return self._is_late() or self._leader().error < EXACT or is_settled
+        return self.clock.is_late() or self._leader().error < EXACT or is_settled
 
     def _report(self, done: float) -> None:
-        if self.deadline < math.inf and done < 1:
-            done = min((now() - self.started) / max(self.deadline - self.started, 1e-9), 1.0)
-        if self.callback and self.callback(
-            Progress(done, self.folds.validated_error(self._leader()))
-        ):
-            self.stopped = True
+        if self.clock.is_limited and done < 1:
+            done = min(self.clock.spent() / max(self.clock.seconds, 1e-9), 1.0)
+        if self.callback:
+            error = self.folds.validated_error(self._leader())
+            self.clock.is_stopped |= bool(self.callback(Progress(done, error)))

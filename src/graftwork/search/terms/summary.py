@@ -1,6 +1,7 @@
 """From a search's entries to its result: the front, the pick, and what to expect of them."""
 
 from collections import Counter
+from collections.abc import Container
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from graftwork.formula.results import (
     SymbolicResult,
     guess_name,
 )
+from graftwork.search.knowledge.losses import poisson
 from graftwork.search.terms.blocks import Blocks
 from graftwork.search.terms.choice import SHORT, Judge
 from graftwork.search.terms.estimates import Estimates
@@ -20,12 +22,17 @@ from graftwork.search.terms.finish import Finished
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.models import Written
 from graftwork.search.terms.search import Search
+from graftwork.search.terms.task import Task
 
 N_QUANTILES = 201
 SHOWN_ROWS = 2000
 FEWEST_BLOCKS = 8
 CLEAR_LEAD = 1.0  # standard errors
 WHOLE_FAVOUR = 0.015  # of the error, by which a law may trail a sum of its size and take its place
+WORSE_THAN_THE_MEAN = (
+    "The constraints rule that out, and this formula is worse. Under units, a constant with a unit "
+    "may be missing."
+)
 NO_VALUE = "it has no value in some rows"
 
 
@@ -81,7 +88,12 @@ def _residual_quantiles(folds: Folds, entry: Entry) -> tuple[float, ...]:
 
 
 def _verdict(
-    estimates: Estimates, pick: int, score: float, baselines: dict[str, int], searched: bool
+    estimates: Estimates,
+    pick: int,
+    score: float,
+    baselines: dict[str, int],
+    searched: bool,
+    kept: Container[int],
 ) -> str:
     def lead(name: str) -> float:
         return estimates.lead(pick, score, baselines[name])
@@ -94,6 +106,8 @@ def _verdict(
         return f"The search was stopped before it got beyond {guess}."
     if estimates.n_blocks < FEWEST_BLOCKS:
         return f"Too few rows or groups were validated to tell whether anything beats {guess}."
+    if 0 not in kept and lead("mean") < -CLEAR_LEAD:
+        return f"{NOTHING_FOUND.format(guess)} {WORSE_THAN_THE_MEAN}"
     if pick == 0 or lead("mean") <= CLEAR_LEAD:
         return NOTHING_FOUND.format(guess)
     if "linear" not in baselines:
@@ -125,9 +139,22 @@ def _variable_shares(folds: Folds, entry: Entry) -> dict[str, float]:
         if isinstance(model, Written):
             parts = [model.expression]
         else:
-            parts = [folds.task.carrier or (), *(folds.task.leaves[leaf] for leaf in model.leaves)]
+            parts = [
+                folds.task.leaves.carrier or (),
+                *(folds.task.leaves.expressions[leaf] for leaf in model.leaves),
+            ]
         counts.update(sorted(set().union(*map(names_in, parts))))
     return {name: count / len(entry.fold_models) for name, count in counts.most_common()}
+
+
+def _range_of_targets(task: Task) -> tuple[float | None, float | None]:
+    """The formula's bounds, as far as the targets keep to them too. Counts keep to 0."""
+    low, high = task.rules.bounds
+    low = 0.0 if task.loss is poisson and task.y.min() < (low or 0.0) else low
+    return (
+        low if low is not None and task.y.min() >= low else None,
+        high if high is not None and task.y.max() <= high else None,
+    )
 
 
 def summarise(
@@ -167,7 +194,7 @@ def summarise(
             estimates.score_spread(index),
             _residual_quantiles(folds, entry),
             finished.proven,
-            entry.error * task.loss_scale if estimates.has_own_loss else None,
+            folds.validated_loss(entry) if estimates.has_own_loss else None,
             given.text if given else None,
             given.named(finished.constants) if given else {},
         )
@@ -178,7 +205,7 @@ def summarise(
     if linear := [i for i, entry in enumerate(entries) if entry.family == "linear"]:
         baselines["linear"] = min(linear, key=lambda index: entries[index].error)
     searched = any(entry.style and entry.limit >= min(SHORT, search.sizes[-1]) for entry in entries)
-    verdict = _verdict(estimates, pick, candidates[position].cv_score, baselines, searched)
+    verdict = _verdict(estimates, pick, candidates[position].cv_score, baselines, searched, front)
     for index, given in givens.items():
         if index not in front:
             verdict += f" {given.text} was left out: {breaches.get(index, NO_VALUE)}."
@@ -190,4 +217,5 @@ def summarise(
         verdict,
         _out_of_fold(folds, entries[pick], candidates[position].formula),
         _variable_shares(folds, entries[pick]),
+        _range_of_targets(task),
     )
