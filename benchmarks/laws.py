@@ -45,8 +45,12 @@ def rounded(expression):
 
 def equals(found, law, symbols, ranges):
     """On random points, for the formula as it is, rounded, or multiplied out and rounded."""
-    points = np.random.default_rng(0).uniform(*ranges, (200, len(symbols))).T
-    expected = sympy.lambdify(symbols, law)(*points)
+    # Also beyond the data, where a close approximation parts from the law.
+    low, high = ranges
+    points = np.random.default_rng(0).uniform(low, high + (high - low) / 2, (400, len(symbols))).T
+    with np.errstate(all="ignore"):
+        expected = sympy.lambdify(symbols, law)(*points)
+    points, expected = points[:, np.isfinite(expected)], expected[np.isfinite(expected)]
 
     def misfit(candidate):
         if candidate.has(sympy.zoo, sympy.nan):

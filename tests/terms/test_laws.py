@@ -12,7 +12,8 @@ from graftwork.formula.text import to_text
 from graftwork.search.laws.beam import best_laws
 from graftwork.search.laws.law import Data, Law
 from graftwork.search.laws.writing import expression_of
-from graftwork.search.terms import laws
+from graftwork.search.terms import search
+from graftwork.search.terms.laws import QUICK
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 4, (300, 4)), columns=list("abcd"))
@@ -52,6 +53,11 @@ def test_an_exact_law_comes_back_in_its_plain_form(printed):
 def test_a_law_of_differences_is_found():
     model = fit(y := law("sqrt((a - b)^2 + (c - d)^2)"))
     assert model.formula_.size == 12
+    np.testing.assert_allclose(model.predict(FRAME), y)
+
+
+def test_a_rational_function_of_the_targets_logarithm_is_found():
+    model = fit(y := law("exp(3 - 5/(a + 0.4))"), max_size=13)
     np.testing.assert_allclose(model.predict(FRAME), y)
 
 
@@ -117,7 +123,7 @@ def test_a_law_is_searched_for_on_each_fold_if_its_form_could_be_luck(
         searched.append(data.count)
         return best_laws(data, *rest)
 
-    monkeypatch.setattr(laws, "best_laws", spy)
+    monkeypatch.setattr(search, "QUICK", QUICK._replace(find=spy))
     X, y = FRAME[["a", "b"]][:n_rows], (law("3.3*a^1.7/b") + 0.1 * NOISE)[:n_rows]
     SymbolicRegressor(cv=3, max_size=11, random_state=0).fit(X, y)
     assert searched[0] == n_rows
@@ -126,9 +132,8 @@ def test_a_law_is_searched_for_on_each_fold_if_its_form_could_be_luck(
 
 def test_with_few_groups_each_fold_must_find_the_law_itself(monkeypatch):
     searched, groups = [], np.arange(12).repeat(25)
-    monkeypatch.setattr(
-        laws, "best_laws", lambda d, *rest: searched.append(d.count) or best_laws(d, *rest)
-    )
+    spy = QUICK._replace(find=lambda d, *rest: searched.append(d.count) or best_laws(d, *rest))
+    monkeypatch.setattr(search, "QUICK", spy)
     X, y = (
         FRAME[["a", "b"]].iloc[groups],
         (law("3*a^2/b") + 0.1 * NOISE).iloc[groups] + 0.01 * NOISE,

@@ -9,6 +9,7 @@ import numpy as np
 from graftwork.search.laws.growth import Extender
 from graftwork.search.laws.guesses import Group, groups_in
 from graftwork.search.laws.law import Data, Law
+from graftwork.search.laws.ratios import ratio_laws
 from graftwork.search.laws.roots import exponential_laws, first_laws
 from graftwork.search.laws.snapping import (
     description_length,
@@ -18,7 +19,7 @@ from graftwork.search.laws.snapping import (
     snapped_length,
 )
 
-SEARCH_ROWS = 192  # that new laws are first fitted to
+SEARCH_ROWS, RATIO_ROWS = 192, 128  # that new laws are first fitted to
 WIDTH = 2  # laws that are extended, and one more for each level of effort
 FINALISTS = 14
 SNAPPED = 5  # in each generation
@@ -61,22 +62,19 @@ class Beam:
         self.groups: list[Group] = []  # that the best laws have inside them
         self._extended: set[int] = set()
 
-    def _fitted(self, laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
+    def fitted(self, laws: Iterable[Law], rows: Data, iterations: int) -> list[Law]:
         fitted = (rows.fitted(law, iterations) for law in laws if not self.is_over())
         return _varied(fitted, rows.count)
 
     def children(self, codes: Mapping[str, int]) -> tuple[list[Law], list[Law]]:
         """The best, fitted with their new exponents as guessed, and with all set free."""
-        few, count = (
-            self.data.take(self.rng.permutation(self.data.count)[:SEARCH_ROWS]),
-            FINALISTS * self.effort,
-        )
+        few, count = self.data.some(SEARCH_ROWS, self.rng), FINALISTS * self.effort
         extender = Extender(few, codes, self.rng)
         parents = (law for law in self.parents if not self.is_over())
         laws = [new for law in parents for new in extender.extensions(law, self.groups)]
-        laws = self._fitted(_varied(laws, few.count)[: 3 * count], few, 15)
-        guessed = self._fitted(laws[: 2 * count], self.data, 15)
-        return guessed, self._fitted((law.released() for law in guessed[:count]), self.data, 30)
+        laws = self.fitted(_varied(laws, few.count)[: 3 * count], few, 15)
+        guessed = self.fitted(laws[: 2 * count], self.data, 15)
+        return guessed, self.fitted((law.released() for law in guessed[:count]), self.data, 30)
 
     def plainest(self, laws: list[Law], shortest: float) -> list[Law]:
         """Those that may get a shorter description than `shortest`, snapped and pruned."""
@@ -89,7 +87,7 @@ class Beam:
         return description_length(law, self.data.count)
 
     def choose_parents(self, plain: list[Law], free: list[Law]) -> None:
-        offers = [*self._fitted((law.released() for law in plain[:1]), self.data, 10), *free]
+        offers = [*self.fitted((law.released() for law in plain[:1]), self.data, 10), *free]
         if self.effort > 1:  # the best fit is often a mimic, and the law lies past a worse one
             offers[2:] = [offers[2 + at] for at in self.rng.permutation(len(offers[2:]))]
         self.parents = []
@@ -102,6 +100,20 @@ class Beam:
         if not set(groups) <= set(self.groups):  # a first law may do better with these
             self.parents += self.roots
         self.groups = groups
+
+
+def best_ratios(
+    data: Data,
+    codes: Mapping[str, int],
+    effort: int,
+    rng: np.random.Generator,
+    is_over: Callable[[], bool],
+) -> Iterator[list[Law]]:
+    """As `best_laws`, with one generation."""
+    beam, few = Beam(data, effort, rng, is_over), data.some(RATIO_ROWS, rng)
+    if _is_plausible(envelope := beam.roots[0]):
+        laws = beam.fitted(ratio_laws(envelope, few, codes, is_over), few, 20)
+        yield beam.plainest(beam.fitted(laws[: FINALISTS * effort], data, 30), np.inf)
 
 
 def best_laws(

@@ -93,7 +93,8 @@ class Data:
         self.is_signed = signs.min(axis=1) < 0
         self._scratch = Scratch.beside(self.sample)
 
-    def take(self, rows: np.ndarray) -> "Data":
+    def some(self, count: int, rng: np.random.Generator) -> "Data":
+        rows = rng.permutation(self.count)[:count]
         return Data(self.columns[:, rows], self.sample.y[rows], self.weights[rows])
 
     def products(self, numbers: np.ndarray, signs: np.ndarray) -> np.ndarray:
@@ -119,6 +120,9 @@ class Data:
         stack = Law(law.ops, law.numbers[None].copy(), law.signs[None].copy(), law.free)
         error = self.fit_many(stack, iterations, damping, linearised).item()
         return Law(law.ops, stack.numbers[0], stack.signs[0], law.free, error)
+
+    def values(self, law: Law) -> np.ndarray:
+        return tape_of(law.ops).outputs(self.products(law.numbers, law.signs))[0]
 
     def linearised(self, law: Law) -> Linearised:
         self.fitted(law, 0, linearised=True)

@@ -74,8 +74,13 @@ def _covariance(law: Law, data: Data) -> np.ndarray:
     jacobian = data.linearised(law).jacobian
     gram = jacobian @ jacobian.T
     norms = np.sqrt(gram.diagonal()) + 1e-150
-    inverse = solve(gram / norms / norms[:, None], np.full(len(gram), 1e-12), np.eye(len(gram)))
-    return inverse / norms / norms[:, None] * max(law.error, 1e-18) / data.count
+    scaled = np.nan_to_num(gram / norms / norms[:, None], posinf=0.0, neginf=0.0)
+    strengths, directions = np.linalg.eigh(scaled)
+    variances = max(law.error, 1e-18) / data.count / (np.abs(strengths) + 1e-12)
+    directions /= norms[:, None]
+    # Numbers that only make up for each other are unknown, however exact the fit.
+    unknown = (strengths < 1e-14) / (directions**2).sum(axis=0)
+    return directions * np.maximum(variances, unknown) @ directions.T
 
 
 def _fixed(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graftwork.formula.expression import number
-from graftwork.search.laws.beam import best_laws
+from graftwork.search.laws.beam import best_laws, best_ratios
 from graftwork.search.laws.law import Data, Law
 from graftwork.search.laws.snapping import (
     description_length,
@@ -32,6 +32,16 @@ REWEIGHINGS = 4  # for a loss other than the squared error
 SHORT_SHARE, CLEAR_SHARE = 0.12, 0.5
 
 
+class Method(NamedTuple):
+    name: str
+    find: Callable[..., Iterator[list[Law]]]
+    effort: int
+
+
+QUICK, THOROUGH = Method("quick", best_laws, 1), Method("thorough", best_laws, 2)
+RATIOS = Method("ratios", best_ratios, 2)
+
+
 class Found(NamedTuple):
     law: Law
     columns: Columns
@@ -51,10 +61,10 @@ class LawSearch:
         self.shortest = np.inf  # of the description lengths so far
 
     def improved(
-        self, column_sets: list[Columns], rival: Entry, seed: list[int], effort: int
+        self, column_sets: list[Columns], rival: Entry, seed: list[int], method: Method
     ) -> list[Written]:
         """A model for each of `folds.fitted`, if a law is better than any before and may win."""
-        if not (best := self._best(column_sets, rival, seed, effort)):
+        if not (best := self._best(column_sets, rival, seed, method)):
             return []
         *fold_rows, _ = self.folds.fitted
         if best.model.loss < EXACT:  # with far fewer numbers than rows, that cannot be luck
@@ -70,7 +80,7 @@ class LawSearch:
         for fold, rows in enumerate(fold_rows):
             if may_be_luck:  # so each fold must find a law of its own
                 guide, own_seed = rival.fold_models[fold], [*seed, 0, 1 + fold]
-                laws = self._search(best.columns, rows, guide, own_seed, effort)
+                laws = self._search(best.columns, rows, guide, own_seed, method)
                 found = list(islice(laws, best.depth + 1))
                 model = found[-1].model if found else None
             else:
@@ -86,25 +96,27 @@ class LawSearch:
         return float(np.exp(found.length / self.n_rows))
 
     def _best(
-        self, column_sets: list[Columns], rival: Entry, seed: list[int], effort: int
+        self, column_sets: list[Columns], rival: Entry, seed: list[int], method: Method
     ) -> Found | None:
         final, best = self.folds.fitted[-1], None
         for index, columns in enumerate(column_sets):
             before = np.inf
-            for found in self._search(columns, final, rival.model, [*seed, index, 0], effort):
+            for found in self._search(columns, final, rival.model, [*seed, index, 0], method):
                 if found.length < self.shortest:
                     self.shortest, best = found.length, found
                 if found.model.loss < EXACT:
                     return found
                 expected = self._expected_loss(found)
                 is_slow = expected > 1.15 * rival.error and expected > 0.6 * before
-                if found.model.size > 1.5 * SHORT_LAW * effort or (is_slow and effort == 1):
+                if found.model.size > 1.5 * SHORT_LAW * method.effort or (
+                    is_slow and method.effort == 1
+                ):
                     break
                 before = expected
         return best
 
     def _search(
-        self, columns: Columns, rows: View, guide: Model | Written, seed: list[int], effort: int
+        self, columns: Columns, rows: View, guide: Model | Written, seed: list[int], method: Method
     ) -> Iterator[Found]:
         """The best law so far that meets the constraints, after each generation."""
         data, best, shortest = self._data(columns, rows, guide), None, np.inf
@@ -112,7 +124,7 @@ class LawSearch:
             return
         n_distinct = np.unique(data.columns, axis=1).shape[1]
         codes, rng = self.task.leaves.space.codes, np.random.default_rng(seed)
-        for depth, laws in enumerate(best_laws(data, codes, effort, rng, self.is_over)):
+        for depth, laws in enumerate(method.find(data, codes, method.effort, rng, self.is_over)):
             for law in laws:
                 length = description_length(law, data.count)
                 if length >= shortest or 2 * law.free.sum() > n_distinct:

@@ -15,7 +15,7 @@ from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.journal import Stage
 from graftwork.search.terms.law_columns import column_sets
-from graftwork.search.terms.laws import SHORT_LAW, LawSearch
+from graftwork.search.terms.laws import QUICK, RATIOS, SHORT_LAW, THOROUGH, LawSearch, Method
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.lockstep import Lockstep
 from graftwork.search.terms.models import Model, View, Written
@@ -24,8 +24,10 @@ from graftwork.search.terms.styles import BOLD, CAUTIOUS, UNPROVEN, Style
 
 SIZES = (1, 5, 9, 13, 17, 21, 25, 30, 36, 43, 51, 60, 70, 82, 96, 112, 130, 150, 175, 200)
 WIDE = 150  # columns, past which a linear formula is bounded
-# Unexplained shares of the variance: below the first a law may lie, and below the second a pole.
-NOISIEST_LAW, LOW_NOISE = 0.3, 0.02
+# Unexplained shares of the variance, below which it is worth looking for...
+NOISIEST_LAW = 0.3  # a law
+LOW_NOISE = 0.02  # a pole
+CLEAN = 0.005  # a ratio of sums, even without time to spare
 LAW_RESTARTS = 4  # a short law that leads, and that so many have not improved, ends the search
 MAX_EFFORT = 16
 
@@ -56,8 +58,8 @@ class Search:
         self.families: dict[str, list[Entry]] = {}  # the mean comes first
         self._may_clip = {"min", "max"} <= set(task.rules.operators)
         self._laws = LawSearch(folds, self.finish, clock.is_late)
-        self._law_columns: list[list[Expression]] = []
-        self._n_runs = self._n_law_searches = self._fruitless_law_searches = 0
+        self._sought: list[tuple[Method, list[Expression]]] = []
+        self._n_runs = self._n_law_searches = self._fruitless_restarts = 0
 
     @property
     def entries(self) -> list[Entry]:
@@ -74,13 +76,15 @@ class Search:
         if self._may_clip and not self._is_over() and has_long_tails(self.folds.fitted[-1]):
             self._add_linear(clipped=True)
         if self._unexplained() < NOISIEST_LAW or self.task.rules.units:
-            self._seek_law(effort=1)
+            self._seek_law(QUICK)
         if not self._is_over():
             self._grow(BOLD, 0.4, 0.9)
         # The bold terms explain more, and know the columns better.
         noisiest = LOW_NOISE if self._n_law_searches else NOISIEST_LAW
         if self._unexplained() < noisiest and not self._has_short_law():
-            self._seek_law(effort=1)
+            self._seek_law(QUICK)
+        if self._unexplained() < (NOISIEST_LAW if self.clock.is_limited else CLEAN):
+            self._seek_law(RATIOS)
         if not self._is_over() and self._unexplained() < LOW_NOISE and not self._has_short_law():
             self._grow(UNPROVEN, 0.9, 1.0)
         effort = 1
@@ -152,7 +156,7 @@ class Search:
             self.clock.may_run_out = True
         return name
 
-    def _seek_law(self, effort: int) -> None:
+    def _seek_law(self, method: Method) -> None:
         if self._is_over() or not self._laws.is_possible:
             return
         self._n_law_searches += 1
@@ -160,18 +164,22 @@ class Search:
 
         guide = min((entry for entry in self.entries if entry.style), key=lambda e: e.error).model
         assert isinstance(guide, Model)
-        sets = column_sets(self.task, guide, self.folds.fitted[-1])[: 1 + effort]
-        if effort == 1:  # a quick search would only find the same again
-            sets = [columns for columns in sets if columns.expressions not in self._law_columns]
-            self._law_columns += [columns.expressions for columns in sets]
+        sets = column_sets(self.task, guide, self.folds.fitted[-1])
+        if method is not THOROUGH:  # the others would only find the same again
+            sets = [
+                columns for columns in sets[:2] if (method, columns.expressions) not in self._sought
+            ]
+            self._sought += [(method, columns.expressions) for columns in sets]
 
         def seek() -> Stage:
-            models = laws.improved(sets, self._leader(), [self.seed, 0, count], effort)
+            models = laws.improved(sets, self._leader(), [self.seed, 0, count], method)
             return Stage([list(models)] if models else [], laws.shortest)
 
-        stage = self.clock.staged(f"law {count}: {effort}", seek)
+        stage = self.clock.staged(f"law {count}: {method.name}", seek)
         laws.shortest = stage.shortest
-        self._fruitless_law_searches = 0 if stage.models else self._fruitless_law_searches + 1
+        self._fruitless_restarts = (
+            0 if stage.models else self._fruitless_restarts + (method is THOROUGH)
+        )
         for models in stage.models:
             self.families["law"] = [self.folds.entry("law", None, 0, models)]
 
@@ -179,7 +187,7 @@ class Search:
         """Run the style that has done best again, with more effort, and keep its better run."""
         may_be_law = self._unexplained() < NOISIEST_LAW or "law" in self.families
         for _ in range(LAW_RESTARTS if may_be_law else 1):
-            self._seek_law(effort=2)
+            self._seek_law(THOROUGH)
         if self._has_short_law():
             return
         runs = {name: family for name, family in self.families.items() if family[0].style}
@@ -203,7 +211,7 @@ class Search:
         return 1.0 if self.task.n_classes else self._leader().error / (variance or 1.0)
 
     def _is_over(self) -> bool:
-        is_settled = self._fruitless_law_searches >= LAW_RESTARTS and self._has_short_law()
+        is_settled = self._fruitless_restarts >= LAW_RESTARTS and self._has_short_law()
         return self.clock.is_late() or self._leader().error < EXACT or is_settled
 
     def _report(self, done: float) -> None:
