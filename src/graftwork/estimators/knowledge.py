@@ -108,9 +108,8 @@ def rules_of(
             "constraints: with more than two classes, no one score could be monotonic."
         )
     rules = Rules(constraints, operators, max_size, _units(constraints, columns, n_classes))
-    least = (
-        len(rules.bounded(())) + 2 * len(set(rules.required)) + 3
-    )  # with a weight and a constant
+    # A weight, a constant, and the product of the columns.
+    least = len(rules.bounded(())) + 2 * len(set(rules.required)) + 3
     if rules.required and least > rules.max_size:
         raise ValueError(
             f"max_size is {max_size}, but a search with those required needs at least {least}."

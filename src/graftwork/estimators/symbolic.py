@@ -259,12 +259,10 @@ class SymbolicClassifier(Symbolic, FormulaClassifier):
         n_jobs: int | None = 1,
     ) -> None:
         self.max_size, self.max_time, self.operators = max_size, max_time, operators
-        self.constraints, self.formulas, self.class_weight, self.cv = (
-            constraints,
-            formulas,
-            class_weight,
-            cv,
-        )
+        self.constraints = constraints
+        self.formulas = formulas
+        self.class_weight = class_weight
+        self.cv = cv
         self.checkpoint, self.callback = checkpoint, callback
         self.random_state, self.n_jobs = random_state, n_jobs
 

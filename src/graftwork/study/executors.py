@@ -83,7 +83,7 @@ def on_cluster(tasks: Sequence[Task], tables: Tables, address: str) -> Outcomes:
     try:
         import distributed
     except ImportError:
-        raise ValueError("--scheduler needs Dask: pip install 'graftwork[cluster]'.") from None
+        raise ValueError("--scheduler needs Dask: pip install distributed.") from None
 
     with distributed.Client(address, set_as_default=False) as client:
         # Not scattered: the scheduler can hand a task's result out again after losing every holder.

@@ -50,10 +50,8 @@ def _is_proven(expression: Expression, column: Column, direction: int, table: Ta
         if not open_boxes:
             return True
         box = open_boxes.pop()
-        slopes, widths = (
-            direction * tape.slope_bounds(box, variable)[0],
-            np.ptp(box, axis=1) / spans,
-        )
+        slopes = direction * tape.slope_bounds(box, variable)[0]
+        widths = np.ptp(box, axis=1) / spans
         if (slopes >= 0).all():
             continue
         if (slopes < 0).all() or widths.max() < 1e-6:

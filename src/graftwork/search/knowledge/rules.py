@@ -35,11 +35,9 @@ class Rules:
         units: Units | None = None,
     ) -> None:
         self.operators, self.max_size, self.units = operators, max_size or math.inf, units
-        self.required, self.bounds, self.costs = (
-            constraints.required,
-            constraints.bounds,
-            constraints.costs,
-        )
+        self.required = constraints.required
+        self.bounds = constraints.bounds
+        self.costs = constraints.costs
         self.directions = dict.fromkeys(constraints.increasing, 1) | dict.fromkeys(
             constraints.decreasing, -1
         )

@@ -127,11 +127,9 @@ class Data:
     def linearised(self, law: Law) -> Linearised:
         self.fitted(law, 0, linearised=True)
         scratch, length = self._scratch, len(law.ops)
-        slopes, values, inner = (
-            scratch.adjoints[:length],
-            scratch.values[:length],
-            np.array(law.ops) >= 0,
-        )
+        slopes = scratch.adjoints[:length]
+        values = scratch.values[:length]
+        inner = np.array(law.ops) >= 0
         slopes[inner] *= values[inner] * self.sample.roots
         return Linearised(
             scratch.jacobian[MAX_FREE], scratch.jacobian[: law.free.sum()], slopes, values

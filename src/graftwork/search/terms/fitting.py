@@ -63,10 +63,8 @@ class Fitter:
         amplitudes = self.amplitudes(tape, outputs)
         fit = self.newton(tape, outputs, amplitudes, scores)
         before = 0.0 if self.objective.is_quadratic else self.objective.loss(scores)
-        for stride in (
-            (0.4, 0.15, 0.05) if before else ()
-        ):  # a full step may leave the loss's domain
-            if not fit.loss < 2 * before:
+        for stride in 0.4, 0.15, 0.05:  # a full step may leave the loss's domain
+            if before and not fit.loss < 2 * before:
                 trial = self.newton(tape, outputs, amplitudes, scores, stride)
                 fit = trial if not trial.penalised >= fit.penalised and trial.loss < np.inf else fit
         for _ in range(0 if self.objective.is_quadratic else newton_steps - 1):

@@ -105,12 +105,8 @@ class Grower:
             fit = fitter.weigh(fit.model.tape, fit.scores, newton_steps=4)
         self.fit = fitter.tune(fit, self.style.tuning, DAMPING, tolerance=0.3 / n_rows)
         self.sizes, self.terms = move.sizes, store.build(self.fit.model.tape.steps())
-        if (
-            self.guard
-            and (
-                is_idle := (self.fit.model.weights == 0) & ~self._sole_holdings().any(axis=1)
-            ).any()
-        ):
+        is_idle = (self.fit.model.weights == 0) & ~self._sole_holdings().any(axis=1)
+        if self.guard and is_idle.any():
             self.terms, self.sizes = self.terms[~is_idle], self.sizes[~is_idle]
             self.fit = fitter.weigh(Tape.of(store, self.terms), self.fit.scores)
         store.collect(np.concatenate([self.terms, self.pool]))

@@ -68,11 +68,9 @@ class Task:
         y = self._scaled(self.y[positions])
         rows = View(leaves.unscaled(positions), y, weights / weights.sum())
         rows.columns /= leaves.scales[:, None]
-        rows.table, rows.positions, rows.slack = (
-            self.table,
-            positions,
-            rows.pad(self.slack[positions]),
-        )
+        rows.table = self.table
+        rows.positions = positions
+        rows.slack = rows.pad(self.slack[positions])
         rows.y_level, rows.y_scale = self.y_level, self.y_scale
         carrier = rows.pad(leaves.carriers[positions]) if leaves.carrier else None
         rows.frame = Frame(carrier, self._limits)
