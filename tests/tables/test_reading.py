@@ -221,7 +221,7 @@ def test_cells_are_written_back_unchanged(read):
     assert b"".join(csv_blocks(read(text), extra)).decode() == (
         'id;a;a;prediction;flag\n007;1,50;"x;""y""";0,5;\n008;?;z;;"a;b"\n'
     )
-    assert read(text).original().to_numpy().tolist()[1] == ["008", "?", "z"]
+    assert [cells[1].as_py() for cells in read(text).cells.values()] == ["008", "?", "z"]
 
 
 def read_piped(content):

@@ -6,13 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from graftwork.tables.hints import (
-    Task,
-    annotated_numbers,
-    guess_task,
-    is_identifier,
-    is_whole,
-)
+from graftwork.tables.hints import Task, annotated_numbers, guess_task, is_identifier, is_whole
 from graftwork.tables.names import listing
 from graftwork.tables.table import Table, TableError
 

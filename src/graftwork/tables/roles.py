@@ -7,10 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graftwork.tables.hints import (
-    Task,
-    suspected_code,
-)
+from graftwork.tables.hints import Task, suspected_code
 from graftwork.tables.judging import ColumnRecord, Status, judge_input, judge_target
 from graftwork.tables.labels import read_labels
 from graftwork.tables.names import find_name, listing

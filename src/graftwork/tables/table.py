@@ -88,11 +88,6 @@ class Table:
             return {name: self.frame[name].to_numpy() for name in names}
         return dict(zip(names, self.frame[names].to_numpy().T, strict=True))
 
-    def original(self) -> pd.DataFrame:
-        """The data rows as text, exactly as written, under the file's own header."""
-        frame = pa.table([*map(as_text, self.cells.values())], names=list(self.cells)).to_pandas()
-        return frame.set_axis(self.header or list(self.cells), axis=1)
-
 
 def frame_of(columns: dict[str, Any]) -> pd.DataFrame:
     """Long columns are not copied, and short ones of numbers become one block."""
