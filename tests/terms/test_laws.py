@@ -10,8 +10,9 @@ from graftwork.formula.parsing import parse
 from graftwork.formula.plain import with_plain_forms
 from graftwork.formula.text import to_text
 from graftwork.search.laws.beam import best_laws
+from graftwork.search.laws.building import applied, product
 from graftwork.search.laws.law import Data, Law
-from graftwork.search.laws.writing import expression_of
+from graftwork.search.laws.writing import expression_of, forms_of
 from graftwork.search.terms import search
 from graftwork.search.terms.laws import QUICK
 
@@ -105,6 +106,15 @@ def test_the_kernels_values_and_slopes_match_the_written_law():
             step[slot, 0] -= 1e-6 * data.sample.pivots[column]
             change = (values(found.numbers + step) - values(found.numbers - step)) / 2e-6
             np.testing.assert_allclose(change * data.sample.roots[:300], slope[:300], atol=1e-8)
+
+
+@np.errstate(all="ignore")
+def test_a_law_whose_coefficient_overflows_has_no_form():
+    data = Data(FRAME[["a"]].to_numpy().T, NOISE, np.ones(300))
+    a, one = product(np.ones(1), data), product(np.zeros(1), data)
+    huge = product(np.ones(1), data, 1e200)
+    overflowing = applied("mul", applied("add", applied("mul", huge, huge), one), a)
+    assert forms_of(overflowing, [(Column("a"),)], data.is_signed[1:], None, [], {}) == []
 
 
 def test_a_law_that_is_too_long_does_not_end_the_search():

@@ -47,6 +47,8 @@ class Linear:
         return self
 
     def over(self, divisor: float) -> "Linear":
+        if not math.isfinite(divisor):
+            raise OverflowError
         terms = {product: value / divisor for product, value in self.terms.items()}
         return Linear(self.constant / divisor, terms)
 
