@@ -35,6 +35,17 @@ def test_units_do_not_matter(kind):
     assert kind is not SymbolicRegressor or shapes == {"#*x0*x1 + #"}
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_target_whose_square_is_no_double(unit):
+    y = (2 * X[:, 0] * X[:, 1] + 3) * unit
+    np.testing.assert_allclose(quick.fit(SymbolicRegressor, X, y).predict(X), y)
+
+
+def test_a_target_that_varies_only_by_rounding():
+    model = quick.fit(SymbolicRegressor, X, 0.3 * X[:, 0] / X[:, 0] * X[:, 1] / X[:, 1])
+    np.testing.assert_allclose(model.predict(X), 0.3, 1e-12)
+
+
 @each(*DEFAULTS, TreeGPRegressor)
 def test_a_timestamp_matters_linearly(kind):
     seconds = 1e3 if kind in DEFAULTS else 1e6

@@ -52,7 +52,8 @@ class Leeway(NamedTuple):
 
     def spread(self, matrix: np.ndarray) -> np.ndarray:
         matrix = matrix - (matrix @ self.shares)[..., None] if self.is_centred else matrix
-        return np.sqrt(matrix**2 @ self.shares)
+        largest = np.abs(matrix).max(axis=-1) + 1e-320  # squares could leave a double's range
+        return largest * np.sqrt((matrix / largest[..., None]) ** 2 @ self.shares)
 
 
 class Finisher:
@@ -154,7 +155,8 @@ class Finisher:
         signs = np.array([-1.0 if signed[k][0] else 1.0 for k in terms])
         wanted = rows.frame._replace(limits=None)(total.scores(rows.columns))[: rows.count]
         rest = wanted * task.y_scale + task.y_level - signs @ self._values(list(terms.values()))
-        if not leeway.spread(rest) <= 10 * leeway.tolerance + 1e-7 * task.y_scale:
+        rounding = 1e-7 * task.y_scale + 1e-14 * abs(task.y_level)
+        if not leeway.spread(rest) <= 10 * leeway.tolerance + rounding:
             raise ArithmeticError
         intercept = shortest(float(rest @ leeway.shares), leeway.tolerance / 2) * leeway.is_centred
         parts = [(signed[k][0], simplify_exactly(term)) for k, term in terms.items()]
