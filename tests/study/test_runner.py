@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from joblib.externals.loky.backend.process import LokyProcess
 from sklearn.neighbors import KNeighborsRegressor
 
 from graftwork import TreeGPRegressor
@@ -150,6 +151,21 @@ def test_a_run_that_ends_its_process_does_not_end_the_rest(make_study, frame, tm
     study = make_study(methods, datasets=[Source("t", X=frame[["a"]], y=frame.y)], runs=1)
     failures = run(study, tmp_path, jobs=2)[0].runs.set_index("method").failure
     assert failures.dropna().to_dict() == {"fatal": "ChildProcessError: the worker process died"}
+
+
+def test_ctrl_c_while_workers_start_leaves_none_behind(make_study, tmp_path, monkeypatch):
+    started, start = [], LokyProcess.start
+
+    def start_only_one(process):
+        if started:
+            raise KeyboardInterrupt
+        started.append(process)
+        start(process)
+
+    monkeypatch.setattr(LokyProcess, "start", start_only_one)
+    with pytest.raises(KeyboardInterrupt):
+        run_study(make_study(), tmp_path, jobs=2)
+    assert not started[0].is_alive()
 
 
 @pytest.fixture

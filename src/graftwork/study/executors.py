@@ -4,16 +4,17 @@ Each way yields the outcomes of every task as it ends, and sends a worker each t
 """
 
 import os
+import pickle
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, NamedTuple
 
-from joblib.externals import (
-    loky,
-)  # unlike multiprocessing, it sends lambdas and needs no main guard
+# Unlike multiprocessing, it sends lambdas and needs no main guard.
+from joblib.externals import loky
 
 from graftwork.study import work
 from graftwork.study.datasets import Data
@@ -43,7 +44,8 @@ def in_processes(tasks: Sequence[Task], tables: Tables, count: int) -> Outcomes:
 def _until_broken(
     waiting: deque[Task], tables: Tables, count: int
 ) -> Generator[list[Outcome], None, list[Task]]:
-    pool = loky.ProcessPoolExecutor(count, initializer=_start, initargs=(tables, os.getpid()))
+    start = pickle.dumps(_Start(tables, os.getpid()))
+    pool = loky.ProcessPoolExecutor(count, initializer=pickle.loads, initargs=(start,))
     running: dict[Future, Task] = {}
     try:
         while waiting or running:
@@ -59,8 +61,22 @@ def _until_broken(
     except loky.BrokenProcessPool:
         return list(running.values())
     finally:
+        started = list(pool._processes.values())
         pool.shutdown(kill_workers=bool(running))
+        for worker in started:  # the pool loses them if it is interrupted while it starts them
+            worker.terminate()
+            worker.join()
     return []
+
+
+class _Start(NamedTuple):
+    """Unpickling it sets a worker up. Sent as it is, each worker's imports would delay the next."""
+
+    tables: Tables
+    parent: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _start, tuple(self)
 
 
 def _start(tables: Tables, parent: int) -> None:
