@@ -14,7 +14,6 @@ from graftwork.search.laws.building import applied, product
 from graftwork.search.laws.law import Data, Law
 from graftwork.search.laws.writing import expression_of, forms_of
 from graftwork.search.terms import search
-from graftwork.search.terms.laws import QUICK
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.uniform(1, 4, (300, 4)), columns=list("abcd"))
@@ -123,27 +122,30 @@ def test_a_law_that_is_too_long_does_not_end_the_search():
     assert model.score(FRAME, y) == pytest.approx(model.cv_score_, abs=0.05)
 
 
-@pytest.mark.parametrize(("n_rows", "expected"), [(36, 3), (300, 0)])
-def test_a_law_is_searched_for_on_each_fold_if_its_form_could_be_luck(
-    monkeypatch, n_rows, expected
-):
-    searched = []
+@pytest.fixture
+def searched(monkeypatch):
+    """The number of rows of each search for a law."""
+    counts = []
 
     def spy(data, *rest):
-        searched.append(data.count)
+        counts.append(data.count)
         return best_laws(data, *rest)
 
-    monkeypatch.setattr(search, "QUICK", QUICK._replace(find=spy))
+    for name in "QUICK", "GLANCE":
+        monkeypatch.setattr(search, name, getattr(search, name)._replace(find=spy))
+    return counts
+
+
+@pytest.mark.parametrize(("n_rows", "expected"), [(36, 3), (300, 0)])
+def test_a_law_is_searched_for_on_each_fold_if_its_form_could_be_luck(searched, n_rows, expected):
     X, y = FRAME[["a", "b"]][:n_rows], (law("3.3*a^1.7/b") + 0.1 * NOISE)[:n_rows]
     SymbolicRegressor(cv=3, max_size=11, random_state=0).fit(X, y)
     assert searched[0] == n_rows
     assert searched.count(2 * n_rows // 3) == expected
 
 
-def test_with_few_groups_each_fold_must_find_the_law_itself(monkeypatch):
-    searched, groups = [], np.arange(12).repeat(25)
-    spy = QUICK._replace(find=lambda d, *rest: searched.append(d.count) or best_laws(d, *rest))
-    monkeypatch.setattr(search, "QUICK", spy)
+def test_with_few_groups_each_fold_must_find_the_law_itself(searched):
+    groups = np.arange(12).repeat(25)
     X, y = (
         FRAME[["a", "b"]].iloc[groups],
         (law("3*a^2/b") + 0.1 * NOISE).iloc[groups] + 0.01 * NOISE,

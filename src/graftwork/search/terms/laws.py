@@ -36,9 +36,11 @@ class Method(NamedTuple):
     name: str
     find: Callable[..., Iterator[list[Law]]]
     effort: int
+    most_behind: float = np.inf  # how many times the rival's error a grown law may have, to go on
 
 
 QUICK, THOROUGH = Method("quick", best_laws, 1), Method("thorough", best_laws, 2)
+GLANCE = Method("glance", best_laws, 1, most_behind=3.0)
 RATIOS = Method("ratios", best_ratios, 2)
 
 
@@ -112,6 +114,8 @@ class LawSearch:
                     is_slow and method.effort == 1
                 ):
                     break
+                if found.depth and expected > method.most_behind * rival.error:
+                    break
                 before = expected
         return best
 
@@ -133,6 +137,8 @@ class LawSearch:
                     shortest, best = length, min(found, best or found, key=lambda own: own.length)
             if best:
                 yield best._replace(depth=depth)
+            elif depth and method.most_behind < np.inf:
+                return
 
     def _refined(self, law: Law, columns: Columns, data: Data, rows: View) -> Found | None:
         model = self._model(with_short_exponents(law, data), columns, data, rows)

@@ -15,7 +15,15 @@ from graftwork.search.terms.finish import Finisher
 from graftwork.search.terms.folds import Entry, Folds
 from graftwork.search.terms.journal import Stage
 from graftwork.search.terms.law_columns import column_sets
-from graftwork.search.terms.laws import QUICK, RATIOS, SHORT_LAW, THOROUGH, LawSearch, Method
+from graftwork.search.terms.laws import (
+    GLANCE,
+    QUICK,
+    RATIOS,
+    SHORT_LAW,
+    THOROUGH,
+    LawSearch,
+    Method,
+)
 from graftwork.search.terms.linear import bounded, has_long_tails, linear_models
 from graftwork.search.terms.lockstep import Lockstep
 from graftwork.search.terms.models import Model, View, Written
@@ -76,13 +84,13 @@ class Search:
         if self._may_clip and not self._is_over() and has_long_tails(self.folds.fitted[-1]):
             self._add_linear(clipped=True)
         if self._unexplained() < NOISIEST_LAW or self.task.rules.units:
-            self._seek_law(QUICK)
+            self._seek_first_law()
         if not self._is_over():
             self._grow(BOLD, 0.4, 0.9)
         # The bold terms explain more, and know the columns better.
         noisiest = LOW_NOISE if self._n_law_searches else NOISIEST_LAW
         if self._unexplained() < noisiest and not self._has_short_law():
-            self._seek_law(QUICK)
+            self._seek_first_law()
         if self._unexplained() < (NOISIEST_LAW if self.clock.is_limited else CLEAN):
             self._seek_law(RATIOS)
         if not self._is_over() and self._unexplained() < LOW_NOISE and not self._has_short_law():
@@ -155,6 +163,11 @@ class Search:
             self.families[name] = [self.folds.entry("terms", style, *pair) for pair in pairs]
             self.clock.may_run_out = True
         return name
+
+    def _seek_first_law(self) -> None:
+        """Few noisy tables follow one, so they get only a glance unless there is time to spare."""
+        is_likely = self._unexplained() < LOW_NOISE or self.task.rules.units
+        self._seek_law(QUICK if is_likely or self.clock.is_limited else GLANCE)
 
     def _seek_law(self, method: Method) -> None:
         if self._is_over() or not self._laws.is_possible:
