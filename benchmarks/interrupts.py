@@ -42,7 +42,7 @@ def wait_for_command(command, folder, moment):
     time.sleep(moment)
     process.send_signal(signal.SIGINT)
     sent = time.perf_counter()
-    assert process.wait(10) == 130
+    assert process.wait(10) in (130, -signal.SIGINT)  # a shell shows both as 130
     return time.perf_counter() - sent
 
 

@@ -151,6 +151,22 @@ def test_ctrl_c_keeps_the_best_and_reaches_python(kind):
     assert quick.score(model, X, Y) > 0.5
 
 
+@pytest.mark.parametrize("when", [0, 1, 2, 19, 20, 30])
+def test_ctrl_c_may_come_while_any_entry_is_made(when, monkeypatch):
+    calls, entry = iter(range(10**9)), search.Folds.entry
+
+    def pressed(*arguments):
+        if next(calls) == when:
+            raise KeyboardInterrupt
+        return entry(*arguments)
+
+    monkeypatch.setattr(search.Folds, "entry", pressed)
+    model = quick.make(SymbolicRegressor)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, Y)
+    assert hasattr(model, "result_") == (when > 0)
+
+
 @each()
 def test_a_callback_sees_progress_and_can_stop_the_search(kind):
     whole, cut = [], []

@@ -101,7 +101,8 @@ class Search:
         self._report(1.0)
 
     def _add(self, family: str, models: Sequence[Model | Written], limit: int = 0) -> None:
-        self.families.setdefault(family, []).append(self.folds.entry(family, None, limit, models))
+        entry = self.folds.entry(family, None, limit, models)
+        self.families[family] = [*self.families.get(family, ()), entry]  # whole, even after Ctrl-C
 
     def _add_constants(self) -> None:
         task, fitted = self.task, self.folds.fitted
